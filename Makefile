@@ -141,3 +141,14 @@ cdk-app: node
 node:
 	@command -v node >/dev/null || { command -v micromamba >/dev/null && micromamba create -y -q -p "$(CURDIR)/.tools/node" -c conda-forge nodejs=22; } || \
 		{ echo "The AWS CDK needs Node.js 22 or later. Install it from nodejs.org or your package manager, or install micromamba." >&2; exit 1; }
+
+# Each fuzz target in turn. An input that fails is saved under testdata/fuzz, where it is a test.
+FUZZTIME ?= 10m
+
+.PHONY: fuzz
+
+fuzz:
+	list=$$(go test -list '^Fuzz' ./...) || { echo "$$list"; exit 1; }; \
+	echo "$$list" | awk '/^Fuzz/ { names[$$1] } /^ok/ { for (name in names) print $$2, name; split("", names) }' | while read -r package name; do \
+		echo "$$name"; go test $$package -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 0 $(FUZZFLAGS) || exit 1; \
+	done

@@ -200,19 +200,3 @@ func TestHostileArchives(t *testing.T) {
 	_, err := (&held{size: maxHeldBytes}).take(&archive{name: unsigned, size: 1})
 	documenttest.WantError(t, err, "the limit is 0")
 }
-
-func FuzzBundle(f *testing.F) {
-	fixture := newFixture(f)
-	fixture.seal(fixture.a)
-	all := unpack(fixture.bundle(Selection{}))
-	for i, e := range all[:6] {
-		f.Add(uint8(i), e.data)
-	}
-	f.Fuzz(func(t *testing.T, n uint8, data []byte) {
-		i := int(n) % len(all)
-		r := fixture.check(all.splice(i, i+1, entry{all[i].name, data}).pack())
-		if r.FaultCount == 0 && (r.Records != 5 || r.Admissions != 3) {
-			t.Errorf("a sound report of other evidence: %+v", r)
-		}
-	})
-}

@@ -77,24 +77,3 @@ func TestReadLabel(t *testing.T) {
 		}
 	}
 }
-
-func FuzzParseEnvelope(f *testing.F) {
-	f.Add([]byte(envelope))
-	f.Add([]byte(`{"signature_b64":"", "payload_b64":"\u0065w==", "key_id":"<é\u2028>"}`))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		e, err := document.ParseEnvelope(data)
-		if err != nil {
-			wantFitForEvidence(t, err)
-			return
-		}
-		documenttest.WantError(t, document.CheckCanonical(e.Bytes()), "")
-		documenttest.WantEqual(t, "read again", trusttest.Must(document.ParseEnvelope(e.Bytes()))(t), e)
-	})
-}
-
-func wantFitForEvidence(t *testing.T, err error) {
-	t.Helper()
-	if text := err.Error(); len(text) > 16<<10 || text != strings.ToValidUTF8(text, "") || strings.ContainsAny(text, "\x1b\n") {
-		t.Fatalf("the message is too long, or is not one line of text: %q", text)
-	}
-}

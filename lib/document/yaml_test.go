@@ -145,7 +145,7 @@ func FuzzFromYAML(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file []byte) {
 		data, err := fromYAML(file)
 		if err != nil {
-			wantFitForEvidence(t, err)
+			documenttest.WantFitForEvidence(t, err)
 		} else if !jsontext.Value(data).IsValid() {
 			t.Fatalf("got invalid JSON: %q", data)
 		}

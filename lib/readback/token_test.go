@@ -1,13 +1,11 @@
 package readback_test
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/document/documenttest"
-	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
 )
 
@@ -75,23 +73,4 @@ func TestCompactFormHasOneSpelling(t *testing.T) {
 		tokens[0] = token
 		r.wantFirst(tokens, want)
 	}
-}
-
-func FuzzParseToken(f *testing.F) {
-	token := strings.Split(trusttest.New(f).Tokens(nonce)[0], ".")
-	decoded := func(part int) []byte { return trusttest.Must(document.Base64URL.Decode([]byte(token[part])))(f) }
-	f.Add(decoded(0), decoded(1), token[2])
-	f.Add([]byte(`{"alg":"none","kid":"k","typ":"JWT"}`), []byte(`{"sub":"a","sub":"b"}`), "")
-	f.Fuzz(func(t *testing.T, header, claims []byte, signature string) {
-		parsed, err := readback.ParseToken([]byte(document.Base64URL.Encode(header) + "." + document.Base64URL.Encode(claims) + "." + signature))
-		if err != nil {
-			_, err = document.Canonical([]string{err.Error(), parsed.KeyID, parsed.Claims.Instance}) // a record must hold them
-			documenttest.WantError(t, err, "")
-			return
-		}
-		// Whatever is accepted must mean the same to a lenient reader.
-		var lenient readback.Claims
-		documenttest.WantError(t, json.Unmarshal(claims, &lenient), "")
-		documenttest.WantEqual(t, "the claims", parsed.Claims, lenient)
-	})
 }

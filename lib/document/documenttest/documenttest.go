@@ -49,3 +49,11 @@ func WantEqual[T any](t testing.TB, what string, got, want T) {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
+
+// WantFitForEvidence fails the test unless err's message is one short line of text.
+func WantFitForEvidence(t testing.TB, err error) {
+	t.Helper()
+	if text := err.Error(); len(text) > 16<<10 || text != strings.ToValidUTF8(text, "") || strings.ContainsAny(text, "\x1b\n") {
+		t.Fatalf("the message is too long, or is not one line of text: %q", text)
+	}
+}

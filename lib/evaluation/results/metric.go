@@ -106,9 +106,11 @@ func number(name, text string, low, high float64) (*big.Rat, error) {
 	if percent {
 		x, value = x/100, value.Quo(value, big.NewRat(100, 1))
 	}
-	// A cosine can overshoot by a rounding error.
-	if x < low-1e-6 || x > high+1e-6 {
+	switch {
+	case x < low-1e-6 || x > high+1e-6:
 		return nil, document.Invalid(name, "want a number from %g to %g, got %s", low, high, document.Clip(text, 40))
+	case x <= low || x >= high: // a cosine can overshoot by a rounding error
+		return Exact(min(max(x, low), high)), nil
 	}
 	return value, nil
 }
