@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"sync"
 
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
 
@@ -83,7 +84,7 @@ func (a *auditor) adopt(ctx context.Context, c *commit) error {
 	}
 	f.head, f.starts = head, append(f.starts, c.start)
 	a.report.Unpublished = head.N - a.tree.N
-	return each(ctx, len(tiles), func(ctx context.Context, i int) error {
+	return fanout.Each(ctx, len(tiles), func(ctx context.Context, i int) error {
 		data, found, err := optional(ctx, a.ledger.objects, tiles[i].key)
 		if found && !bytes.Equal(data, tiles[i].data) {
 			a.faultf(tiles[i].key, "differs from what %s makes it", commitKey(c.start))

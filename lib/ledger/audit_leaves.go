@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
 
@@ -41,7 +42,7 @@ func (a *auditor) checkLeaves(ctx context.Context) error {
 // order run here. It calls sound for each leaf that it could read.
 func (a *auditor) walk(ctx context.Context, s span, sound func(audited)) error {
 	items := func(yield func(audited) bool) {
-		for bundle, err := range ahead(ctx, s.bundles(), a.readBundle) {
+		for bundle, err := range fanout.Ahead(ctx, fanout.Width, s.bundles(), a.readBundle) {
 			if err != nil {
 				bundle = []audited{{err: err}}
 			}
@@ -53,7 +54,7 @@ func (a *auditor) walk(ctx context.Context, s span, sound func(audited)) error {
 		}
 	}
 	next := s.lo
-	for item, err := range ahead(ctx, items, a.readRecord) {
+	for item, err := range fanout.Ahead(ctx, fanout.Width, items, a.readRecord) {
 		if err := a.note(err); err != nil {
 			return err
 		}

@@ -12,6 +12,8 @@ import (
 	"filippo.io/torchwood"
 	"golang.org/x/mod/sumdb/tlog"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/rollcall/rollcall/lib/fanout"
 )
 
 // list yields the keys under prefix and reports those that were written twice.
@@ -84,7 +86,7 @@ func (a *auditor) checkCommits(ctx context.Context) error {
 			a.faultf(commitKey(start), "starts inside the commit before it")
 		}
 	}
-	for c, err := range ahead(ctx, published, check) {
+	for c, err := range fanout.Ahead(ctx, fanout.Width, published, check) {
 		if err := a.note(err); err != nil {
 			return err
 		}
@@ -146,7 +148,7 @@ func (a *auditor) checkLaterCommits(ctx context.Context, starts []int64) error {
 // which older checkpoints need, and those of later commits.
 func (a *auditor) checkTiles(ctx context.Context) (listErr error) {
 	check := func(ctx context.Context, key string) (struct{}, error) { return struct{}{}, a.checkTile(ctx, key) }
-	for _, err := range ahead(ctx, a.list(ctx, "ledger/tile/", &listErr), check) {
+	for _, err := range fanout.Ahead(ctx, fanout.Width, a.list(ctx, "ledger/tile/", &listErr), check) {
 		if err := a.note(err); err != nil {
 			return err
 		}

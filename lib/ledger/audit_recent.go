@@ -9,6 +9,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
 
@@ -111,7 +112,7 @@ func (a *auditor) seed(ctx context.Context, c *commit) error {
 		}
 	}
 	tips := make([]*stored, len(deployments))
-	err := each(ctx, len(tips), func(ctx context.Context, i int) (err error) {
+	err := fanout.Each(ctx, len(tips), func(ctx context.Context, i int) (err error) {
 		tips[i], err = a.ledger.firstInChain(ctx, port.Range{Partition: chainPartition(deployments[i]), To: padded(c.start - 1), Descending: true})
 		return err
 	})

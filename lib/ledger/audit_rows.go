@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
 
@@ -42,7 +43,7 @@ func (a *auditor) checkRows(ctx context.Context) error {
 	for partition, check := range checks {
 		steps = append(steps, func(ctx context.Context) error { return a.checkPartition(ctx, partition, check) })
 	}
-	if err := together(ctx, steps...); err != nil {
+	if err := fanout.Together(ctx, steps...); err != nil {
 		return err
 	}
 

@@ -9,6 +9,8 @@ import (
 
 	"filippo.io/torchwood"
 	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/rollcall/rollcall/lib/fanout"
 )
 
 // bundleTile names the nth entry bundle, at the width that it has in t.
@@ -20,7 +22,7 @@ func (t tree) bundleTile(n int64) tlog.Tile {
 func (t tree) bundle(ctx context.Context, tile tlog.Tile) ([][]byte, error) {
 	key := tileKey(tile)
 	var rest, hashes []byte
-	err := together(ctx, func(ctx context.Context) (err error) {
+	err := fanout.Together(ctx, func(ctx context.Context) (err error) {
 		rest, err = required(ctx, t.objects, key)
 		return err
 	}, func(ctx context.Context) (err error) {
@@ -100,7 +102,7 @@ func (t tree) read(ctx context.Context, lists iter.Seq[shortlist], descending bo
 		return leaves, err
 	}
 	return func(yield func(*stored, error) bool) {
-		for leaves, err := range ahead(ctx, lists, read) {
+		for leaves, err := range fanout.Ahead(ctx, fanout.Width, lists, read) {
 			if err != nil {
 				yield(nil, err)
 				return
@@ -122,7 +124,7 @@ func (t tree) leavesAt(ctx context.Context, indexes ...int64) ([]*stored, error)
 	}
 	bundles := slices.Collect(maps.Keys(wanted))
 	leaves := make([]*stored, len(indexes))
-	err := each(ctx, len(bundles), func(ctx context.Context, b int) error {
+	err := fanout.Each(ctx, len(bundles), func(ctx context.Context, b int) error {
 		bundle, err := t.bundle(ctx, t.bundleTile(bundles[b]))
 		if err != nil {
 			return err

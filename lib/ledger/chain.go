@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
 
@@ -80,7 +81,7 @@ type surroundings struct {
 
 func (v view) surroundings(ctx context.Context, d document.Deployment, s span) (surroundings, error) {
 	around := surroundings{partition: chainPartition(d)}
-	err := together(ctx, func(ctx context.Context) (err error) {
+	err := fanout.Together(ctx, func(ctx context.Context) (err error) {
 		if s.lo > 0 {
 			around.before, err = v.ledger.firstInChain(ctx, port.Range{Partition: around.partition, To: padded(s.lo - 1), Descending: true})
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
 
@@ -62,7 +63,7 @@ func (l *Ledger) newestRow(ctx context.Context, s series) (*stored, error) {
 
 // latest corrects newest-leaf rows, which may be ahead of the checkpoint or behind it.
 func (v view) latest(ctx context.Context, kind string, newest []*stored) (map[document.Deployment]Leaf, error) {
-	err := each(ctx, len(newest), func(ctx context.Context, i int) error {
+	err := fanout.Each(ctx, len(newest), func(ctx context.Context, i int) error {
 		unpublished := newest[i]
 		if unpublished == nil || unpublished.Index < v.N {
 			return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
 
@@ -15,7 +16,7 @@ type object struct {
 
 // create writes objects whose keys decide their bytes, so a conflict is damage.
 func (l *Ledger) create(ctx context.Context, objects ...object) error {
-	return each(ctx, len(objects), func(ctx context.Context, i int) error {
+	return fanout.Each(ctx, len(objects), func(ctx context.Context, i int) error {
 		o := objects[i]
 		err := l.objects.Create(ctx, o.key, o.data)
 		if errors.Is(err, port.ErrConflict) {

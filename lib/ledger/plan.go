@@ -8,6 +8,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
 
@@ -37,11 +38,11 @@ func (l *Ledger) lookUp(ctx context.Context, drafts []draft) (*precedents, error
 	var rows map[port.RowKey]port.Row
 	var mark watermark
 	ends := make([]*stored, len(deployments))
-	err := together(ctx, func(ctx context.Context) (err error) {
+	err := fanout.Together(ctx, func(ctx context.Context) (err error) {
 		rows, mark, err = l.getRows(ctx, keys...)
 		return err
 	}, func(ctx context.Context) error {
-		return each(ctx, len(deployments), func(ctx context.Context, i int) (err error) {
+		return fanout.Each(ctx, len(deployments), func(ctx context.Context, i int) (err error) {
 			ends[i], err = l.firstInChain(ctx, port.Range{Partition: chainPartition(deployments[i]), Descending: true})
 			return err
 		})
@@ -77,7 +78,7 @@ func (s *sequencer) plan(ctx context.Context, known *precedents, drafts []draft)
 	if err := s.checkCurrent(ctx, known); err != nil {
 		return nil, nil, err
 	}
-	err = together(ctx, func(ctx context.Context) (err error) {
+	err = fanout.Together(ctx, func(ctx context.Context) (err error) {
 		logged, err = s.attempts(ctx, known.attempts)
 		return err
 	}, func(ctx context.Context) error {
@@ -109,7 +110,7 @@ func (s *sequencer) plan(ctx context.Context, known *precedents, drafts []draft)
 
 // link gives each leaf its seq, prev and bytes. Chains do not depend on each other.
 func link(ctx context.Context, chains [][]*stored, tips map[document.Deployment]*stored) error {
-	return each(ctx, len(chains), func(_ context.Context, i int) (err error) {
+	return fanout.Each(ctx, len(chains), func(_ context.Context, i int) (err error) {
 		tip := tips[chains[i][0].Deployment]
 		for _, leaf := range chains[i] {
 			leaf.Seq, leaf.Prev = tip.next()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"sync"
+
+	"github.com/rollcall/rollcall/lib/fanout"
 )
 
 // errOvertaken means that another appender got there first. It never leaves the package.
@@ -38,7 +40,7 @@ func (l *Ledger) trySequence(ctx context.Context, turn *turn, drafts []draft) (m
 		return err
 	}
 	complete := s.mark.N
-	err = together(ctx, s.settle, func(ctx context.Context) error {
+	err = fanout.Together(ctx, s.settle, func(ctx context.Context) error {
 		if complete != s.published.Size {
 			return nil
 		}
@@ -55,7 +57,7 @@ func (l *Ledger) trySequence(ctx context.Context, turn *turn, drafts []draft) (m
 	// The tree may by now hold a rotation, so the key to sign it is chosen again.
 	var logged map[string]*stored
 	var fresh []*stored
-	err = together(ctx, func(ctx context.Context) (err error) {
+	err = fanout.Together(ctx, func(ctx context.Context) (err error) {
 		logged, fresh, err = s.plan(ctx, known, drafts)
 		return err
 	}, func(ctx context.Context) (err error) {
@@ -106,9 +108,9 @@ func (s *sequencer) commit(ctx context.Context, fresh []*stored) error {
 	s.edge = grown
 
 	// 4. Write what follows from it.
-	return together(ctx, func(ctx context.Context) error {
+	return fanout.Together(ctx, func(ctx context.Context) error {
 		signed := s.signer(ctx)
-		err := together(ctx,
+		err := fanout.Together(ctx,
 			func(ctx context.Context) error { return s.ledger.create(ctx, tiles...) },
 			func(context.Context) error { _, err := signed(); return err })
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
 
@@ -22,7 +23,7 @@ func (l *Ledger) loadSequencer(ctx context.Context, turn *turn) (*sequencer, err
 	var signed []byte
 	var found bool
 	var rows map[port.RowKey]port.Row
-	err := together(ctx, func(ctx context.Context) (err error) {
+	err := fanout.Together(ctx, func(ctx context.Context) (err error) {
 		s.ring, err = l.loadKeys(ctx)
 		return err
 	}, func(ctx context.Context) (err error) {
@@ -49,7 +50,7 @@ func (l *Ledger) loadSequencer(ctx context.Context, turn *turn) (*sequencer, err
 // that was rewound or deleted leads to the same tree.
 func (s *sequencer) settle(ctx context.Context) error {
 	var next *commit
-	err := together(ctx, func(ctx context.Context) (err error) {
+	err := fanout.Together(ctx, func(ctx context.Context) (err error) {
 		s.edge, err = s.ledger.tree(s.published.head()).edge(ctx)
 		return err
 	}, func(ctx context.Context) (err error) {
@@ -79,7 +80,7 @@ func (s *sequencer) finish(ctx context.Context, c *commit) (next *commit, err er
 	if s.edge, tiles, err = s.replay(ctx, c); err != nil {
 		return nil, err
 	}
-	err = together(ctx, func(ctx context.Context) error {
+	err = fanout.Together(ctx, func(ctx context.Context) error {
 		// An object can be seen before it is durable, and its writer may have died between.
 		if err := s.ledger.writeCommit(ctx, c); err != nil {
 			return err

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
+
+	"github.com/rollcall/rollcall/lib/fanout"
 )
 
 // shortlist is the leaves of one entry bundle that a search has not ruled out.
@@ -30,7 +32,7 @@ func (v view) sift(ctx context.Context, s span, sieves []sieve) iter.Seq2[*store
 		return lists, err
 	}
 	return func(yield func(*stored, error) bool) {
-		for lists, err := range ahead(ctx, growing(s.bundles()), narrow) {
+		for lists, err := range fanout.Ahead(ctx, fanout.Width, growing(s.bundles()), narrow) {
 			if err != nil {
 				yield(nil, err)
 				return

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
 
@@ -123,7 +124,7 @@ func encodeTags(tags []Tag) [][]byte {
 // and the searches that need it fail instead.
 func (l *Ledger) allTagRows(ctx context.Context, leaves []*stored) ([]port.Row, error) {
 	rows := make([][]port.Row, len(leaves))
-	err := each(ctx, len(leaves), func(ctx context.Context, i int) (err error) {
+	err := fanout.Each(ctx, len(leaves), func(ctx context.Context, i int) (err error) {
 		if rows[i], err = l.tagRows(ctx, leaves[i].Leaf); isFault(err) {
 			rows[i], err = []port.Row{untaggedRow(leaves[i].Index)}, nil
 		}

@@ -10,6 +10,7 @@ import (
 	"filippo.io/torchwood"
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
 
@@ -106,7 +107,7 @@ func (f *tileFetch) ReadTiles(tiles []tlog.Tile) ([][]byte, error) {
 			keys, into = append(keys, tileKey(tile)), append(into, &data[i])
 		}
 	}
-	err := each(f.ctx, len(keys), func(ctx context.Context, i int) (err error) {
+	err := fanout.Each(f.ctx, len(keys), func(ctx context.Context, i int) (err error) {
 		*into[i], err = required(ctx, f.objects, keys[i])
 		return err
 	})

@@ -6,6 +6,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
 
@@ -21,7 +22,7 @@ type view struct {
 func (l *Ledger) view(ctx context.Context) (view, error) {
 	var published tree
 	var mark watermark
-	err := together(ctx, func(ctx context.Context) (err error) {
+	err := fanout.Together(ctx, func(ctx context.Context) (err error) {
 		published, err = l.publishedTree(ctx)
 		return err
 	}, func(ctx context.Context) (err error) {
@@ -70,7 +71,7 @@ func (t tree) between(ctx context.Context, since, until time.Time) (span, error)
 			return err
 		}
 	}
-	err := together(ctx, bound(&s.lo, since), bound(&s.hi, until))
+	err := fanout.Together(ctx, bound(&s.lo, since), bound(&s.hi, until))
 	return s, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
 )
@@ -124,7 +125,7 @@ func NewReport(ctx context.Context, p *pipeline.Pipeline, terms ReportTerms) (*R
 	if !w.since.IsZero() {
 		r.Since = document.TimeOf(w.since)
 	}
-	r.Deployments, err = mapped(ctx, deployments, func(ctx context.Context, d document.Deployment) (*History, error) {
+	r.Deployments, err = fanout.Map(ctx, deployments, func(ctx context.Context, d document.Deployment) (*History, error) {
 		return account(ctx, Reader(p), d, w)
 	})
 	if err != nil {

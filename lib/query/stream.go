@@ -4,8 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/ledger"
 )
 
@@ -19,52 +18,25 @@ func first(leaves Leaves) (leaf ledger.Leaf, found bool, err error) {
 	return leaf, false, nil
 }
 
-// width is how many reads are in flight. Most wait on a store.
-const width = 16
-
-// mapped returns do of each input.
-func mapped[In, Out any](ctx context.Context, inputs []In, do func(context.Context, In) (Out, error)) ([]Out, error) {
-	outputs := make([]Out, len(inputs))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(width)
-	for i, in := range inputs {
-		group.Go(func() (err error) {
-			if err = ctx.Err(); err == nil {
-				outputs[i], err = do(ctx, in)
-			}
-			return err
-		})
-	}
-	return outputs, group.Wait()
-}
-
 // streamed yields do of each leaf in order, and works on a few at a time.
 func streamed[Out any](ctx context.Context, leaves Leaves, do func(context.Context, ledger.Leaf) (Out, error)) iter.Seq2[Out, error] {
+	const width = 16 // each may hold a large record
 	return func(yield func(Out, error) bool) {
-		var batch []ledger.Leaf
-		flush := func(failure error) bool {
-			outputs, err := mapped(ctx, batch, do)
-			for i := 0; i < len(outputs) && err == nil; i++ {
-				if !yield(outputs[i], nil) {
-					return false
+		var failure error
+		sound := func(yield func(ledger.Leaf) bool) {
+			for leaf, err := range leaves {
+				if failure = err; err != nil || !yield(leaf) {
+					return
 				}
 			}
-			if batch = batch[:0]; err == nil {
-				err = failure
-			}
-			if err != nil {
-				yield(*new(Out), err)
-			}
-			return err == nil
 		}
-		for leaf, err := range leaves {
-			if err == nil {
-				batch = append(batch, leaf)
-			}
-			if (err != nil || len(batch) == width) && !flush(err) {
+		for out, err := range fanout.Ahead(ctx, width, sound, do) {
+			if !yield(out, err) || err != nil {
 				return
 			}
 		}
-		flush(nil)
+		if failure != nil {
+			yield(*new(Out), failure)
+		}
 	}
 }

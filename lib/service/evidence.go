@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/record"
@@ -31,7 +32,7 @@ func (s *Service) handleEvidence(ctx context.Context, bodies [][]byte) []error {
 		}
 		s.synced.Store(true)
 	}
-	each(len(bodies), func(i int) {
+	fanout.All(len(bodies), func(i int) {
 		defer s.contain(&errs[i])
 		records[i], errs[i] = s.unpack(ctx, bodies[i])
 	})
@@ -109,7 +110,7 @@ func (o observer) Record(ctx context.Context, records ...*record.Record) ([]stri
 	if err != nil && !pipeline.IsOvertaken(err) {
 		return digests, err
 	}
-	each(len(records), func(i int) {
+	fanout.All(len(records), func(i int) {
 		r := records[i]
 		// Where another record stands for a run, the chores take in that one.
 		if err != nil && r.Kind == record.KindVerification {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
@@ -100,6 +101,6 @@ func (s *Service) chores(ctx context.Context) (err error) {
 		return (!ran || run.Index < w.Next) && !w.late(p, now) && len(w.lease(now)) == 0
 	})
 	errs := make([]error, len(owed))
-	each(len(owed), func(i int) { errs[i] = s.observe(ctx, owed[i].Deployment, nil) })
+	fanout.All(len(owed), func(i int) { errs[i] = s.observe(ctx, owed[i].Deployment, nil) })
 	return errors.Join(swept, document.First(errs...))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/record"
 	"github.com/rollcall/rollcall/lib/trust"
@@ -95,7 +96,7 @@ func (s *Service) tick(ctx context.Context) error {
 		return p != nil && p.Admission >= admitted[d] && (p.Retired || !p.Due.Instant().Before(horizon))
 	})
 	errs := make([]error, len(due))
-	each(len(due), func(i int) { errs[i] = s.schedule(ctx, due[i], admitted[due[i]], horizon) })
+	fanout.All(len(due), func(i int) { errs[i] = s.schedule(ctx, due[i], admitted[due[i]], horizon) })
 	return errors.Join(chores, document.First(errs...))
 }
 

@@ -15,9 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/notify"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
@@ -53,7 +52,7 @@ func New(p *pipeline.Pipeline, transit port.Objects, log *slog.Logger) *Service 
 		Pipeline: p, Transit: transit, Log: log, Sinks: []notify.Sink{notify.Webhook{Secrets: p.Secrets}},
 		Debounce: 5 * time.Second, TickPeriod: time.Minute, appender: p.Recorder,
 	}
-	p.Recorder = observer{s}
+	p.Recorder, p.RefusalTrigger = observer{s}, anonymous
 	return s
 }
 
@@ -64,7 +63,7 @@ func (s *Service) Handle(ctx context.Context, topic port.Topic, bodies ...[]byte
 		return s.handleEvidence(ctx, bodies)
 	}
 	errs := make([]error, len(bodies))
-	each(len(bodies), func(i int) {
+	fanout.All(len(bodies), func(i int) {
 		defer s.contain(&errs[i])
 		switch topic {
 		case port.Materialize:
@@ -83,27 +82,6 @@ func (s *Service) contain(err *error) {
 	if cause := recover(); cause != nil {
 		s.Log.Error("panic", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
 		*err = errors.New("handling the message caused a panic")
-	}
-}
-
-// each calls do(0) to do(n-1), many at once, since each mostly waits for a store.
-// It passes a panic on to its caller.
-func each(n int, do func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(32)
-	for i := range n {
-		group.Go(func() (panicked error) {
-			defer func() {
-				if cause := recover(); cause != nil {
-					panicked = fmt.Errorf("%v\n%s", cause, debug.Stack())
-				}
-			}()
-			do(i)
-			return nil
-		})
-	}
-	if panicked := group.Wait(); panicked != nil {
-		panic(panicked)
 	}
 }
 
