@@ -22,8 +22,11 @@ func (e Encoding) Encode(data []byte) string {
 }
 
 // Decode refuses spare bits, and the line breaks that Go's decoder skips.
-func (e Encoding) Decode(text []byte) ([]byte, error) {
-	data, err := e.strict.AppendDecode(nil, text)
+func (e Encoding) Decode(text []byte) ([]byte, error) { return e.DecodeInto(nil, text) }
+
+// DecodeInto is Decode, using the memory of buffer where it is large enough.
+func (e Encoding) DecodeInto(buffer, text []byte) ([]byte, error) {
+	data, err := e.strict.AppendDecode(buffer[:0], text)
 	if err == nil && e.strict.EncodedLen(len(data)) != len(text) {
 		err = errors.New("it has line breaks")
 	}

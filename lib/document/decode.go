@@ -13,15 +13,30 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+type decoder struct {
+	jsontext.Decoder
+	input bytes.Buffer // a Buffer is read in place
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+// The library would copy every name to find a repeat, which the shape sees at no cost.
+var leaveRepeats = jsontext.AllowDuplicateNames(true)
+
+func (d *decoder) over(data []byte) *jsontext.Decoder {
+	d.input = *bytes.NewBuffer(data)
+	d.Reset(&d.input, leaveRepeats)
+	return &d.Decoder
+}
 
 // Decode reads one JSON value into what v points to. It refuses unknown, missing,
 // repeated and null members, wrong types, integers of 2^53 or more, invalid UTF-8
 // and trailing text. After an error, v holds what came before it.
 func Decode(data []byte, v any) error {
-	dec := decoders.Get().(*jsontext.Decoder) //nolint:errcheck // the pool holds nothing else
-	defer decoders.Put(dec)
-	dec.Reset(bytes.NewBuffer(data)) // a Buffer is read in place
+	pooled := decoders.Get().(*decoder) //nolint:errcheck // the pool holds nothing else
+	defer decoders.Put(pooled)
+	defer pooled.over(nil) // or the pool would keep data alive
+	dec := pooled.over(data)
 	if err := ShapeOf(reflect.TypeOf(v)).read(dec, reflect.ValueOf(v)); err != nil {
 		return err
 	}
@@ -52,6 +67,17 @@ func (s *Shape) read(dec *jsontext.Decoder, into reflect.Value) error {
 	} else if err != nil {
 		return explain(err)
 	}
+	switch {
+	case s.Kind == reflect.Invalid:
+		into.SetBytes(value.Clone())
+		return checkRepeats(value)
+	case s.Kind == reflect.String && into.Kind() == reflect.Slice && value.Kind() == '"':
+		data, err := Base64.Decode(unquote(value))
+		if into.SetBytes(data); err != nil {
+			return Invalid("", "is not standard base64: %v", err)
+		}
+		return nil
+	}
 	if want, ok := s.set(into, value); !ok {
 		return Invalid("", "want %s, got %s", want, describe(value))
 	}
@@ -60,9 +86,6 @@ func (s *Shape) read(dec *jsontext.Decoder, into reflect.Value) error {
 
 func (s *Shape) set(into reflect.Value, value jsontext.Value) (want string, ok bool) {
 	switch s.Kind {
-	case reflect.Invalid:
-		into.SetBytes(value.Clone())
-		return "", true
 	case reflect.String:
 		if ok = value.Kind() == '"'; ok {
 			into.SetString(string(unquote(value)))
@@ -84,6 +107,14 @@ func (s *Shape) set(into reflect.Value, value jsontext.Value) (want string, ok b
 	default:
 		return "an object", false
 	}
+}
+
+// checkRepeats looks inside a value that has no shape.
+func checkRepeats(value jsontext.Value) error {
+	if kind := value.Kind(); kind != '{' && kind != '[' {
+		return nil
+	}
+	return explain(jsontext.NewDecoder(bytes.NewBuffer(value)).SkipValue())
 }
 
 // unquote takes a string that the decoder has validated, and may return part of it.
@@ -149,35 +180,46 @@ func (s *Shape) readMap(dec *jsontext.Decoder, into reflect.Value) error {
 		if err := s.Element.read(dec, element); err != nil {
 			return Within(At(key.String()), err)
 		}
-		into.SetMapIndex(key, element)
+		before := into.Len()
+		if into.SetMapIndex(key, element); into.Len() == before {
+			return repeated(key.String())
+		}
 		return nil
 	})
 }
 
 func (s *Shape) readStruct(dec *jsontext.Decoder, into reflect.Value) error {
-	missing := s.required
+	var seen uint64
+	var ignored map[string]bool
 	err := eachMember(dec, func(name []byte) error {
 		i, declared := s.position[string(name)]
 		switch {
+		case declared && seen&(1<<i) != 0, !declared && ignored[string(name)]:
+			return repeated(string(name))
 		case declared:
 			member := &s.Members[i]
-			missing &^= 1 << i
+			seen |= 1 << i
 			return Within(member.Name, member.read(dec, into.FieldByIndex(member.field)))
-		case s.open:
-			ignored := string(name)
-			if err := dec.SkipValue(); err != nil {
-				return Within(At(ignored), explain(err))
-			}
-			return nil
-		default:
+		case !s.open:
 			return s.unknown(string(name))
+		case ignored == nil:
+			ignored = map[string]bool{}
 		}
+		other := string(name)
+		ignored[other] = true
+		value, err := dec.ReadValue()
+		if err = First(explain(err), checkRepeats(value)); err != nil {
+			return Within(At(other), err)
+		}
+		return nil
 	})
-	if err == nil && missing != 0 {
+	if missing := s.required &^ seen; err == nil && missing != 0 {
 		return Invalid(s.Members[bits.TrailingZeros64(missing)].Name, "is missing")
 	}
 	return err
 }
+
+func repeated(name string) error { return Invalid("", "has the member %s twice", Quote(name)) }
 
 func (s *Shape) unknown(name string) error {
 	names := make([]string, len(s.Members))

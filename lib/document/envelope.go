@@ -13,15 +13,9 @@ const MaxFileBytes = 96 << 20
 
 // Envelope is a signed document. Nothing in it is trusted until Verify passes.
 type Envelope struct {
-	Payload   []byte
-	Signature []byte
-	KeyID     string
-}
-
-type wireEnvelope struct {
 	KeyID     string `json:"key_id"`
-	Payload   string `json:"payload_b64"`
-	Signature string `json:"signature_b64"`
+	Payload   []byte `json:"payload_b64"`
+	Signature []byte `json:"signature_b64"`
 }
 
 // ParseEnvelope reads an envelope, but not the payload inside it.
@@ -29,22 +23,14 @@ func ParseEnvelope(data []byte) (*Envelope, error) {
 	if len(data) > MaxFileBytes {
 		return nil, fmt.Errorf("is larger than the limit of %d MiB", MaxFileBytes>>20)
 	}
-	var wire wireEnvelope
-	if err := Decode(data, &wire); err != nil {
+	e := new(Envelope)
+	if err := Decode(data, e); err != nil {
 		return nil, err
 	}
-	if err := CheckIdentifier("key_id", wire.KeyID); err != nil {
+	if err := CheckIdentifier("key_id", e.KeyID); err != nil {
 		return nil, err
 	}
-	payload, err := Base64.Decode([]byte(wire.Payload))
-	if err != nil {
-		return nil, Invalid("payload_b64", "is not standard base64: %v", err)
-	}
-	signature, err := Base64.Decode([]byte(wire.Signature))
-	if err != nil {
-		return nil, Invalid("signature_b64", "is not standard base64: %v", err)
-	}
-	return &Envelope{Payload: payload, Signature: signature, KeyID: wire.KeyID}, nil
+	return e, nil
 }
 
 // Seal signs payload. It checks the signature, since a remote signer may be
@@ -70,7 +56,7 @@ func SealValue(ctx context.Context, signer Signer, v any) (*Envelope, error) {
 // Bytes returns the envelope as canonical JSON.
 func (e *Envelope) Bytes() []byte {
 	// The members are in order and the kid is valid UTF-8, so this cannot fail.
-	data, _ := json.Marshal(wireEnvelope{e.KeyID, Base64.Encode(e.Payload), Base64.Encode(e.Signature)})
+	data, _ := json.Marshal(e)
 	return data
 }
 

@@ -81,7 +81,7 @@ func explain(err error) error {
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if errors.Is(err, jsontext.ErrDuplicateName) {
-			return Invalid("", "has the member %s twice", Quote(syntax.JSONPointer.LastToken()))
+			return repeated(syntax.JSONPointer.LastToken())
 		}
 		return Invalid("", "is not valid JSON: %v at byte %d", syntax.Err, syntax.ByteOffset)
 	}

@@ -69,7 +69,7 @@ func (j *JWK) public() (crypto.PublicKey, []string, error) {
 	case j.Type == "EC" && j.Curve == "P-256":
 		var point [65]byte
 		point[0] = 4
-		if err := First(coordinate(point[1:33], "x", j.X), coordinate(point[33:], "y", j.Y)); err != nil {
+		if err := First(coordinate(point[1:33:33], "x", j.X), coordinate(point[33:], "y", j.Y)); err != nil {
 			return nil, nil, err
 		}
 		public, err := ecdsa.ParseUncompressedPublicKey(elliptic.P256(), point[:])
@@ -90,11 +90,10 @@ func (j *JWK) public() (crypto.PublicKey, []string, error) {
 }
 
 func coordinate(into []byte, member, text string) error {
-	raw, err := Base64URL.Decode([]byte(text))
+	raw, err := Base64URL.DecodeInto(into, []byte(text))
 	if err != nil || len(raw) != len(into) {
 		return Invalid(member, "want %d bytes in unpadded base64url", len(into))
 	}
-	copy(into, raw)
 	return nil
 }
 

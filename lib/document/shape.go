@@ -45,6 +45,8 @@ func ShapeOf(t reflect.Type) *Shape {
 	switch {
 	case t == reflect.TypeFor[jsontext.Value]():
 		s.Kind = reflect.Invalid
+	case t == reflect.TypeFor[[]byte]():
+		s.Kind = reflect.String // of standard base64, as the library writes it
 	case s.Kind == reflect.Slice || s.Kind == reflect.Map:
 		s.Element = ShapeOf(t.Elem())
 	case s.Kind == reflect.Struct:

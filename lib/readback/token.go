@@ -9,6 +9,7 @@ package readback
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -126,8 +127,12 @@ func (t *Token) SignedBy(key document.Key) bool { return key.VerifyES256(t.input
 
 var dot = []byte{'.'}
 
+var scratch = sync.Pool{New: func() any { return new([MaxTokenBytes]byte) }}
+
 func decodePart(part []byte, v any) error {
-	data, err := document.Base64URL.Decode(part)
+	buffer := scratch.Get().(*[MaxTokenBytes]byte) //nolint:errcheck // the pool holds nothing else
+	defer scratch.Put(buffer)
+	data, err := document.Base64URL.DecodeInto(buffer[:], part)
 	if err != nil {
 		return document.Invalid("", "is not unpadded base64url")
 	}
