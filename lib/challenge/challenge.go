@@ -3,7 +3,6 @@
 package challenge
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -125,18 +124,21 @@ func (r Request) exchange(ctx context.Context, transport http.RoundTripper) ([]b
 		return nil, failure(BadStatus, "%s answered HTTP %d, not 200%s", r.Policy.URL, response.StatusCode, advice(response.StatusCode))
 	}
 	// The transport has unzipped the body, so the cap is on decoded bytes.
-	limit := r.Policy.MaxBytes
-	var body bytes.Buffer
-	if response.ContentLength <= limit {
-		body.Grow(int(max(response.ContentLength, 0)) + bytes.MinRead)
-		if _, err := body.ReadFrom(io.LimitReader(response.Body, limit+1)); err != nil {
-			return nil, err
-		}
+	var body []byte
+	length, limit := response.ContentLength, r.Policy.MaxBytes
+	if length < 0 {
+		body, err = io.ReadAll(io.LimitReader(response.Body, limit+1))
+	} else if length <= limit {
+		body = make([]byte, length)
+		_, err = io.ReadFull(response.Body, body)
 	}
-	if max(response.ContentLength, int64(body.Len())) > limit {
-		return nil, failure(TooLarge, "the reply is larger than response_max_bytes (%d); allow about 1,100 a gate", limit)
+	if err == nil && max(length, int64(len(body))) > limit {
+		err = failure(TooLarge, "the reply is larger than response_max_bytes (%d); allow about 1,100 a gate", limit)
 	}
-	return body.Bytes(), nil
+	if err != nil {
+		return nil, err
+	}
+	return body, nil
 }
 
 func advice(status int) string {

@@ -12,14 +12,17 @@ type Credentials struct {
 	Token          string `json:"bearer_token"`
 	CertificatePEM string `json:"certificate_pem"`
 	KeyPEM         string `json:"private_key_pem"`
+
+	checked *tls.Certificate // so that a run parses the pair once
 }
 
 // Check refuses credentials that could never be sent. It quotes none of them.
-func (c *Credentials) Check() error {
+func (c *Credentials) Check() (err error) {
 	if err := CheckToken(c.Token); err != nil {
 		return err
 	}
-	_, err := c.Identity()
+	c.checked = nil
+	c.checked, err = c.Identity()
 	return err
 }
 
@@ -36,6 +39,9 @@ func CheckToken(token string) error {
 
 // Identity returns the mTLS client certificate.
 func (c *Credentials) Identity() (*tls.Certificate, error) {
+	if c.checked != nil {
+		return c.checked, nil
+	}
 	identity, err := tls.X509KeyPair([]byte(c.CertificatePEM), []byte(c.KeyPEM))
 	if err != nil {
 		return nil, fmt.Errorf("the client certificate and key are not a usable pair: %w", err)
