@@ -78,7 +78,7 @@ func (h *history) answer(docs *trusttest.World, nonce string, newest *trust.Admi
 		case behavior == reusing:
 			claims.JTI = "always the same"
 		}
-		h.note(func() { h.issued[document.HashParts("jti", docs.Issuer, claims.JTI)] = true })
+		h.note(func() { h.issued[port.ReplayIDOf("jti", docs.Issuer, claims.JTI)] = true })
 		truth.jtis = append(truth.jtis, claims.JTI)
 		token, err := readback.Sign(docs.Gates[name], claims)
 		if err != nil {

@@ -96,7 +96,7 @@ func count(leaves []ledger.Leaf, match func(ledger.Leaf) bool) (n int64) {
 func (h *history) checkRuns(t testing.TB, b breaches, p *pipeline.Pipeline, leaves []ledger.Leaf, issuer string) {
 	recorded := map[port.ReplayID]string{} // to the attempt
 	use := func(kind, value, attempt string) {
-		id := document.HashParts(kind, issuer, value)
+		id := port.ReplayIDOf(kind, issuer, value)
 		b.unless(recorded[id] == "" || recorded[id] == attempt, acceptedTwice, "the %s %s", kind, value)
 		recorded[id] = attempt
 	}
@@ -119,7 +119,7 @@ func (h *history) checkRuns(t testing.TB, b breaches, p *pipeline.Pipeline, leav
 		b.unless(h.issued[id] || recorded[id] != "", nonceLost, "one that %s reserved", owner)
 	}
 	for nonce := range h.truths {
-		b.unless(recorded[document.HashParts("nonce", issuer, nonce)] != "", nonceLost, "%s, which the gates were sent", nonce)
+		b.unless(recorded[port.ReplayIDOf("nonce", issuer, nonce)] != "", nonceLost, "%s, which the gates were sent", nonce)
 	}
 }
 

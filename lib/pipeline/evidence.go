@@ -17,20 +17,11 @@ type Recorder interface {
 	Record(ctx context.Context, records ...*record.Record) ([]string, error)
 }
 
-// overtakenError means that the ledger has another record for a run's attempt:
-// a sweep's, or that of an earlier delivery of the same request.
-type overtakenError struct{ first ledger.Leaf }
-
-func (e *overtakenError) Error() string {
-	return fmt.Sprintf("the ledger has this attempt already, as %s (%s)", e.first.Status, e.first.Reason)
-}
+var errOvertaken = errors.New("the ledger has another record for this attempt")
 
 // IsOvertaken reports whether a Recorder's only fault was that the ledger had
 // another record for a run's attempt. The digests that it returned are good.
-func IsOvertaken(err error) bool {
-	_, ok := errors.AsType[*overtakenError](err)
-	return ok
-}
+func IsOvertaken(err error) bool { return errors.Is(err, errOvertaken) }
 
 // appender is the Recorder that returns once the checkpoint covers the records.
 type appender struct{ *Pipeline }
@@ -58,7 +49,7 @@ func (a appender) Record(ctx context.Context, records ...*record.Record) ([]stri
 	}
 	for i, leaf := range leaves {
 		if leaf.RecordSHA256 != digests[i] && leaf.Kind == record.KindVerification {
-			err = &overtakenError{leaf}
+			err = errOvertaken
 		}
 		digests[i] = leaf.RecordSHA256
 	}

@@ -37,7 +37,7 @@ func (r *run) reserve(ctx context.Context) (verdict, bool) {
 func (r *run) announce(ctx context.Context) error {
 	policy := r.state.Policy
 	longest := (policy.Readback.ConnectTimeout + policy.Readback.ReadTimeout).Duration() + 3*policy.ReplayTimeout()
-	r.row = runKey(r.now().Add(longest+2*recordingTime), r.owner)
+	r.row = runKey(r.now().Add(longest+2*recordingTime), r.record.AttemptID)
 
 	// The admission names the documents and the gates, which may not fit in a row.
 	stub := *r.record
@@ -81,7 +81,7 @@ func (r *run) consume(ctx context.Context) verdict {
 }
 
 func (r *run) replayID(kind, value string) port.ReplayID {
-	return document.HashParts(kind, r.state.Inventory.Issuer, value)
+	return port.ReplayIDOf(kind, r.state.Inventory.Issuer, value)
 }
 
 // claim returns the ids that another run has, which are none on success.
@@ -89,7 +89,7 @@ func (r *run) claim(ctx context.Context, ids []port.ReplayID) (map[port.ReplayID
 	policy := r.state.Policy
 	ctx, cancel := context.WithTimeout(ctx, policy.ReplayTimeout())
 	defer cancel()
-	err := r.Replay.Claim(ctx, r.owner, ids, r.now().Add(policy.ReplayRetention()))
+	err := r.Replay.Claim(ctx, r.record.AttemptID, ids, r.now().Add(policy.ReplayRetention()))
 	replay, ok := errors.AsType[*port.ReplayError](err)
 	if !ok || len(replay.Taken) == 0 {
 		return nil, err

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/rollcall/rollcall/lib/challenge"
-	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/document/documenttest"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
@@ -21,7 +20,7 @@ func TestNonceIsReservedBeforeCollection(t *testing.T) {
 	s := newSite(t).deploy()
 	var rival error
 	s.Collect = func(ctx context.Context, r challenge.Request) ([]byte, error) {
-		id := document.HashParts("nonce", s.Issuer, r.Nonce)
+		id := port.ReplayIDOf("nonce", s.Issuer, r.Nonce)
 		rival = s.Replay.Claim(ctx, "rival", []port.ReplayID{id}, s.Now.Add(time.Hour))
 		return nil, errInjected
 	}

@@ -21,7 +21,6 @@ const (
 	ReasonSuperseded        = "superseded"
 	ReasonInterrupted       = "interrupted"
 	ReasonAbandoned         = "run_abandoned"
-	ReasonRepeated          = "attempt_repeated"
 	ReasonIdle              = "deployment_idle"
 )
 
@@ -42,6 +41,9 @@ type Result struct {
 	// Warnings are of what will soon expire.
 	Warnings []string `json:"warnings,omitzero"`
 
+	// AttemptID names the run in logs.
+	AttemptID string `json:"-"`
+
 	// RecordSHA256 is absent only where nothing could be recorded.
 	RecordSHA256 string `json:"record_sha256,omitzero"`
 }
@@ -50,7 +52,7 @@ type Result struct {
 func ResultOf(r *record.Record, digest string) *Result {
 	result := &Result{
 		Status: readback.Status(r.Status), Reason: r.Reason, Detail: r.Detail,
-		Deployment: r.Deployment, ReleaseID: r.ReleaseID, RecordSHA256: digest,
+		Deployment: r.Deployment, ReleaseID: r.ReleaseID, AttemptID: r.AttemptID, RecordSHA256: digest,
 	}
 	if r.Run == nil {
 		return result

@@ -17,8 +17,7 @@ import (
 // Request asks for one run.
 type Request struct {
 	document.Deployment
-	Trigger   string `json:"trigger"`
-	AttemptID string `json:"attempt_id,omitzero"` // random if empty
+	Trigger string `json:"trigger"`
 
 	// Fault is why materialize failed, if it did. The run then cannot pass.
 	Fault string `json:"fault,omitzero"`
@@ -38,8 +37,8 @@ const recordingTime = 2 * time.Minute
 // Verify challenges a deployment's gates once and records the outcome. It always
 // gives a result, and PASS only once the Recorder has returned.
 func (p *Pipeline) Verify(ctx context.Context, request Request) *Result {
-	r := &run{Pipeline: p, request: request, owner: record.NewAttemptID()}
-	r.record = p.newRecord(record.KindVerification, cmp.Or(request.AttemptID, r.owner), request.Deployment, request.Trigger)
+	r := &run{Pipeline: p, request: request}
+	r.record = p.newRecord(record.KindVerification, record.NewAttemptID(), request.Deployment, request.Trigger)
 	r.record.Run = &record.Run{StartedAt: r.record.Time, JTIs: record.NotConsumed}
 
 	v := r.decide(ctx)
@@ -53,15 +52,12 @@ func (p *Pipeline) Verify(ctx context.Context, request Request) *Result {
 	defer cancel()
 	digests, err := p.Recorder.Record(ctx, r.record)
 	result := ResultOf(r.record, "")
-	switch overtaken, late := errors.AsType[*overtakenError](err); {
+	switch {
 	case err == nil:
 		result.RecordSHA256 = digests[0]
-	case late && overtaken.first.Reason == ReasonAbandoned:
+	case IsOvertaken(err):
 		result.Status, result.Reason, result.RecordSHA256 = readback.Error, ReasonAbandoned, digests[0]
 		result.Detail = "the run passed its deadline, and a sweep has recorded it as abandoned"
-	case late:
-		// The other record is not this run's evidence, and may be a PASS.
-		result.Status, result.Reason, result.Detail = readback.Error, ReasonRepeated, err.Error()
 	case v.status == readback.Error:
 		result.Detail += "; nor could this be recorded: " + err.Error()
 		return result
@@ -83,9 +79,6 @@ type run struct {
 	record  *record.Record
 	state   *trust.State
 	row     port.RowKey
-
-	// owner is never the attempt id, which a redelivered message would bring again.
-	owner string
 }
 
 type verdict struct {

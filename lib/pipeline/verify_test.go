@@ -196,13 +196,3 @@ func TestNoPassWithoutEvidence(t *testing.T) {
 		documenttest.WantEqual(t, "record_sha256", result.RecordSHA256, "")
 	}
 }
-
-func TestRepeatedAttemptNeverBorrowsTheFirstRecord(t *testing.T) {
-	s := newSite(t).deploy()
-	request := s.request()
-	request.AttemptID = record.NewAttemptID()
-	first := s.want(s.Verify(t.Context(), request), readback.Pass, readback.ReasonComplete)
-	again := s.want(s.Verify(t.Context(), request), readback.Error, pipeline.ReasonRepeated)
-	documenttest.WantEqual(t, "record_sha256", again.RecordSHA256, "")
-	s.wantLogged(first)
-}

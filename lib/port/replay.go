@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/rollcall/rollcall/lib/document"
 )
 
 // Replay remembers which nonces and JTIs have been used.
@@ -21,8 +23,15 @@ type Replay interface {
 	Claim(ctx context.Context, owner string, ids []ReplayID, keepUntil time.Time) error
 }
 
-// ReplayID is the digest of a nonce or JTI.
-type ReplayID [32]byte
+// ReplayID is half the SHA-256 of a nonce or JTI. A large claim rewrites most of a
+// table, so its size counts, and a collision could only refuse a claim.
+type ReplayID [16]byte
+
+// ReplayIDOf returns the id of an issuer's "nonce" or "jti".
+func ReplayIDOf(kind, issuer, value string) ReplayID {
+	sum := document.HashParts(kind, issuer, value)
+	return ReplayID(sum[:])
+}
 
 // ReplayError lists at least one id that another owner has.
 type ReplayError struct {

@@ -94,12 +94,11 @@ func (s *Service) handleRun(ctx context.Context, body []byte) error {
 	if err := request.Check(); err != nil {
 		return fmt.Errorf("not a request for a run: %w", err)
 	}
-	request.AttemptID = record.NewAttemptID()
 	result := s.Verify(ctx, request)
-	s.Log.InfoContext(ctx, "run", "run_id", request.AttemptID, "agent_id", request.AgentID, "environment", request.Environment,
+	s.Log.InfoContext(ctx, "run", "run_id", result.AttemptID, "agent_id", request.AgentID, "environment", request.Environment,
 		"trigger", request.Trigger, "status", result.Status, "reason", result.Reason, "record_sha256", result.RecordSHA256)
 	if result.RecordSHA256 == "" {
-		return fmt.Errorf("run %s left no record: %s", request.AttemptID, result.Detail)
+		return fmt.Errorf("run %s left no record: %s", result.AttemptID, result.Detail)
 	}
 	return nil
 }

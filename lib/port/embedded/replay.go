@@ -14,6 +14,9 @@ import (
 // expiry would instead double the cost of each claim.
 const purgeInterval = time.Hour
 
+// largeClaim is the size from which a claim leaves enough in SQLite's log to tidy.
+const largeClaim = 1000
+
 var (
 	insertClaims = newBatched(`INSERT OR IGNORE INTO claims VALUES ...`, `(?,?)`)
 	selectTaken  = newBatched(`SELECT id FROM (VALUES ...) CROSS JOIN claims ON id = column1 AND owner != column2`, `(?,?)`)
@@ -63,6 +66,9 @@ func (r replay) Claim(ctx context.Context, owner string, ids []port.ReplayID, ke
 	})
 	if err != nil || len(ids) == 0 {
 		return err
+	}
+	if len(ids) >= largeClaim {
+		go r.db.tidy()
 	}
 	return r.witness(ctx, count+1)
 }

@@ -1,7 +1,6 @@
 package porttest
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,7 +24,7 @@ const manyIDs = 230
 func replayIDs(label string, count int) []port.ReplayID {
 	ids := make([]port.ReplayID, count)
 	for i := range ids {
-		ids[i] = sha256.Sum256(fmt.Append(nil, label, "/", i))
+		ids[i] = port.ReplayIDOf("jti", label, fmt.Sprint(i))
 	}
 	return ids
 }
@@ -73,7 +72,7 @@ func replayClaimsEveryID(t *testing.T, b port.Backend) {
 	for _, id := range ids {
 		wantReplay(t, claim(t, b, "second", id), id)
 	}
-	ids[0][31] ^= 1
+	ids[0][len(ids[0])-1] ^= 1
 	must(t, claim(t, b, "second", ids[0]))
 }
 
