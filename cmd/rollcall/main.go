@@ -12,6 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/rollcall/rollcall/cmd/rollcall/internal/ballast"
 	"github.com/rollcall/rollcall/lib/author"
 )
 
@@ -97,7 +98,7 @@ func main() {
 }
 
 func (a *app) run(args []string) error {
-	parser, err := kong.New(&a.cli, kong.Name("rollcall"),
+	parser, err := kong.New(&a.cli, kong.Name("rollcall"), onlyNamed(args),
 		kong.Description("Prove that every gate holds the approved behavior contract."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.Writers(a.stdout, a.stderr))
 	if err != nil {
@@ -105,10 +106,15 @@ func (a *app) run(args []string) error {
 	}
 	if len(args) == 0 {
 		args = []string{"--help"}
+	} else if args[0] == "--version" { // as a flag of every command, it would clash with manifest's
+		args[0] = "version"
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
 		return usagef("%w; see rollcall --help", err)
+	}
+	if firstWord(args) != "verify" {
+		ballast.Drop() // a run wants speed, and is soon over
 	}
 	if err := a.chooseStore(command); err != nil {
 		return err

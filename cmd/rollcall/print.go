@@ -77,7 +77,7 @@ func (a *app) next(steps ...string) {
 
 // printJSON prints v as one line.
 func (a *app) printJSON(v any) error {
-	data, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	data, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if err == nil {
 		_, err = a.stdout.Write(append(data, '\n'))
 	}

@@ -27,12 +27,12 @@ func HeadKey(d document.Deployment) string { return "heads/" + d.ID() + ".json" 
 // ContractPrefix is where a contract is published, once for each signer.
 func ContractPrefix(digest string) string { return "contracts/" + digest + "/" }
 
-var plainName = regexp.MustCompile(`^[A-Za-z0-9_-][A-Za-z0-9._-]{0,127}$`)
+var plainName = regexp.MustCompile(`^[A-Za-z0-9_-][A-Za-z0-9._-]*$`)
 
 // ContractKey is where a contract is published. A kid that is unsafe in a path
 // is replaced by a tilde and its digest.
 func ContractKey(digest, kid string) string {
-	if !plainName.MatchString(kid) {
+	if len(kid) > 128 || !plainName.MatchString(kid) {
 		kid = "~" + document.Digest([]byte(kid))
 	}
 	return ContractPrefix(digest) + kid + ".json"
