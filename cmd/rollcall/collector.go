@@ -17,7 +17,7 @@ type collectorCmd struct {
 	Gates       []string      `required:"" sep:";" env:"ROLLCALL_GATES" placeholder:"AGENT=WHERE" help:"Where an agent's gates are: HOST:PORT, dns://NAME:PORT, srv://NAME, file://LIST or ecs://CLUSTER/SERVICE, with commas between several. Repeat it for each agent."`
 	Listen      string        `default:":8443" env:"ROLLCALL_LISTEN" placeholder:"ADDR" help:"Where the verifier calls, over mTLS (default: ${default})."`
 	TokenFile   string        `env:"ROLLCALL_TOKEN_FILE" placeholder:"FILE" help:"The verifier's bearer token, in place of the folder's."`
-	Deadline    time.Duration `default:"4s" env:"ROLLCALL_DEADLINE" help:"For all gates together; keep it below the policy's read_timeout_seconds (default: ${default})."`
+	Deadline    time.Duration `env:"ROLLCALL_DEADLINE" help:"For all gates together; keep it below the policy's read_timeout_seconds (default: 4s and 2ms a gate, up to 25s)."`
 	Concurrency int           `default:"512" env:"ROLLCALL_CONCURRENCY" help:"How many gates are asked at once (default: ${default})."`
 
 	VerifierName []string `default:"verifier" env:"ROLLCALL_VERIFIER_NAME" help:"The names that may call (default: ${default})."`

@@ -8,6 +8,7 @@
 //	400                            a malformed challenge
 //	401, 403                       no good bearer token; no client certificate
 //	404                            an agent that this collector does not serve
+//	429                            too many challenges
 //	502                            the gates could not be found
 //
 // A collector keeps no state and judges no token. It can withhold a proof, which
@@ -34,6 +35,7 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/gate"
 	"github.com/rollcall/rollcall/lib/readback"
+	"github.com/rollcall/rollcall/lib/throttle"
 )
 
 // Config says whom a collector serves and how it reaches gates.
@@ -45,7 +47,7 @@ type Config struct {
 	// The rest is optional.
 
 	// Deadline covers finding and asking the gates. Keep it below the trust
-	// policy's read_timeout_seconds. The default is 4 s.
+	// policy's read_timeout_seconds. The default grows with the number of gates.
 	Deadline    time.Duration
 	Concurrency int          // connections open for one challenge; default 512
 	Logger      *slog.Logger // default slog.Default()
@@ -72,6 +74,7 @@ type collector struct {
 	Config
 	token     [sha256.Size]byte
 	transport *http.Transport
+	limit     *throttle.Limit
 }
 
 // New returns the handler for readback.Path. It answers only clients whose
@@ -81,27 +84,39 @@ func New(config Config) (http.Handler, error) {
 		return nil, fmt.Errorf("configuring the collector: %w", err)
 	}
 	config.Agents = maps.Clone(config.Agents)
-	config.Deadline = cmp.Or(config.Deadline, 4*time.Second)
 	config.Concurrency = cmp.Or(config.Concurrency, 512)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	c := &collector{config, sha256.Sum256([]byte(config.Token)), newTransport(config.TLS)}
+	c := &collector{config, sha256.Sum256([]byte(config.Token)), newTransport(config.TLS), throttle.New(500, 256)}
 	mux := http.NewServeMux()
 	mux.Handle(readback.Path, gate.Route(c.serve))
 	return mux, nil
 }
 
-func (c *collector) serve(r *http.Request) (any, int, error) {
-	body, status, err := c.collect(r)
+func (c *collector) serve(r *http.Request) (body any, status int, err error) {
+	if c.authorized(r) {
+		body, status, err = gate.Route(c.collect).Within(c.limit)(r)
+	} else {
+		status, err = http.StatusUnauthorized, errors.New("the bearer token is missing or wrong")
+	}
 	if err != nil {
 		c.Logger.WarnContext(r.Context(), "challenge failed", "client", r.RemoteAddr, "status", status, "error", err)
 	}
 	return body, status, err
 }
 
+// Each gate costs a TLS handshake: about 1 ms, with both its ends on two cores. The
+// longest deadline is within the read_timeout_seconds of a new policy.
+const (
+	shortestDeadline = 4 * time.Second
+	deadlinePerGate  = 2 * time.Millisecond
+	longestDeadline  = 25 * time.Second
+)
+
+func within(ctx context.Context, deadline time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, deadline, fmt.Errorf("no answer within the deadline of %s", deadline))
+}
+
 func (c *collector) collect(r *http.Request) (any, int, error) {
-	if !c.authorized(r) {
-		return nil, http.StatusUnauthorized, errors.New("the bearer token is missing or wrong")
-	}
 	asked, err := gate.ParseChallenge(r.URL.RawQuery)
 	if err != nil {
 		return nil, http.StatusBadRequest, err
@@ -110,13 +125,15 @@ func (c *collector) collect(r *http.Request) (any, int, error) {
 	if !served {
 		return nil, http.StatusNotFound, fmt.Errorf("this collector does not serve the agent %s", document.Quote(asked.AgentID))
 	}
-	ctx, cancel := context.WithTimeoutCause(r.Context(), c.Deadline, fmt.Errorf("no answer within the deadline of %s", c.Deadline))
+	ctx, cancel := within(r.Context(), cmp.Or(c.Deadline, longestDeadline))
 	defer cancel()
 	addresses, err := finder.Find(ctx)
 	if err != nil {
 		return nil, http.StatusBadGateway, fmt.Errorf("finding the gates of %s: %w", document.Quote(asked.AgentID), err)
 	}
 	addresses = slices.Compact(slices.Sorted(slices.Values(addresses)))
+	ctx, cancel = within(ctx, cmp.Or(c.Deadline, shortestDeadline+time.Duration(len(addresses))*deadlinePerGate))
+	defer cancel()
 	return readback.ReplyBody{Tokens: c.gather(ctx, asked, addresses)}, http.StatusOK, nil
 }
 

@@ -83,7 +83,7 @@ func TestGatesNeverSeeTheBearerToken(t *testing.T) {
 	}
 }
 
-var benchDeadline = flag.Duration("deadline", 30*time.Second, "the collector's, in BenchmarkCollect")
+var benchDeadline = flag.Duration("deadline", 0, "the collector's, in BenchmarkCollect, in place of its default")
 
 // BenchmarkCollect pays for both ends of each handshake. Gates that hang make a
 // run last until the deadline, so the figure to read there is the readbacks.
@@ -115,7 +115,6 @@ func BenchmarkCollect(b *testing.B) {
 				b.Fatalf("got %d readbacks; try a longer -deadline", fewest)
 			}
 			b.ReportMetric(float64(fewest), "readbacks")
-			b.ReportMetric(f.config.Deadline.Seconds(), "deadline-s")
 		})
 	}
 }

@@ -1,6 +1,10 @@
 package gate
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/rollcall/rollcall/lib/throttle"
+)
 
 // Identity returns the gate's names and public key.
 func (g *Gate) Identity() Identity {
@@ -12,9 +16,9 @@ func (g *Gate) Identity() Identity {
 // server has verified. Which clients those are is the tls.Config's to say: use
 // pki's ServerConfig with the collector's name, since other gates share its CA.
 func (g *Gate) Handler() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle(ReadbackPath, Route(g.answer))
-	mux.Handle(IdentityPath, Route(func(*http.Request) (any, int, error) { return g.Identity(), http.StatusOK, nil }))
+	limit, mux := throttle.New(500, 32), http.NewServeMux()
+	mux.Handle(ReadbackPath, Route(g.answer).Within(limit))
+	mux.Handle(IdentityPath, Route(func(*http.Request) (any, int, error) { return g.Identity(), http.StatusOK, nil }).Within(limit))
 	return mux
 }
 

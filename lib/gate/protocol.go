@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/throttle"
 )
 
 // What a gate serves.
@@ -68,6 +69,18 @@ type Identity struct {
 // Route is one GET of the protocol, on a gate or a collector. It returns the
 // reply's JSON body, or else a status other than 200 and a message.
 type Route func(r *http.Request) (body any, status int, err error)
+
+// Within holds the route to a limit, which only a verified client can use up.
+func (route Route) Within(limit *throttle.Limit) Route {
+	return func(r *http.Request) (any, int, error) {
+		done, err := limit.Enter(r.Context())
+		if err != nil {
+			return nil, http.StatusTooManyRequests, err
+		}
+		defer done()
+		return route(r)
+	}
+}
 
 // ServeHTTP refuses a request that came with no verified client certificate, so
 // that a server whose TLS is missing or lax answers nobody.

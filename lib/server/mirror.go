@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rollcall/rollcall/lib/port"
+	"github.com/rollcall/rollcall/lib/throttle"
 )
 
 // published is all that gates read. Records and the ledger are not among it.
@@ -16,7 +17,7 @@ var published = []string{"heads", "admissions", "documents", "contracts", "roots
 // Mirror serves what gates pull, by exact key, to clients whose certificate the
 // server has verified. It lists nothing and writes nothing.
 func Mirror(objects port.Objects, log *slog.Logger) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return throttle.New(10_000, 256).Wrap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		key := strings.TrimPrefix(r.URL.Path, "/")
 		folder, _, beneath := strings.Cut(key, "/")
@@ -42,5 +43,5 @@ func Mirror(objects port.Objects, log *slog.Logger) http.Handler {
 			w.Header().Set("Content-Type", "application/octet-stream")
 			_, _ = w.Write(data) //nolint:gosec // not a page; and the gate refuses what is cut short
 		}
-	})
+	}))
 }

@@ -15,6 +15,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/rollcall/rollcall/lib/throttle"
 )
 
 // Config says where to listen, and who may ask.
@@ -98,8 +100,10 @@ func (s *Server) Serve(ctx context.Context, handler http.Handler) error {
 
 // Guard refuses a request that lacks the token. Where there is no token it
 // refuses any Host but loopback, since a web page can point its own name here.
+// Each guarded handler has its own bound on the requests that it lets in.
 func (s *Server) Guard(next http.Handler) http.Handler {
 	want := sha256.Sum256([]byte(s.config.Token))
+	next = throttle.New(200, 8).Wrap(next) // few at once, since one may read a run of 100,000 gates
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		token, bearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 		if !bearer {
