@@ -19,6 +19,7 @@ type evalCmd struct {
 	Init     evalInitCmd     `cmd:"" help:"Write templates for the artifacts that a repository lacks."`
 	Check    evalCheckCmd    `cmd:"" help:"Hold a repository to the AI Evaluation Standard."`
 	Baseline evalBaselineCmd `cmd:"" help:"Make the present run the baseline."`
+	Stamp    evalStampCmd    `cmd:"" help:"Record that the results were made after the last change."`
 	SignOff  evalSignOffCmd  `cmd:"" help:"Record an owner's review of artifacts as they now are."`
 	Sign     evalSignCmd     `cmd:"" help:"Check a repository, and sign the record for a release."`
 }
@@ -147,6 +148,20 @@ func (c *evalBaselineCmd) Run(a *app) error {
 	}
 	a.say("Wrote %s. It counts once its owner has approved it.", path)
 	a.next(a.command("eval", "sign-off", c.Repo, "--control", "AIEV-27", "--owner", "OWNER"))
+	return nil
+}
+
+type evalStampCmd struct{ repoArgs }
+
+func (c *evalStampCmd) Run(a *app) error {
+	path, err := c.write(standard.Stamp)
+	if err != nil {
+		return err
+	} else if a.JSON {
+		return a.printJSON(map[string]string{"file": path})
+	}
+	a.say("Wrote %s. Commit it with the results.", path)
+	a.next(a.command("eval", "check", c.Repo))
 	return nil
 }
 

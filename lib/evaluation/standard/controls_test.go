@@ -210,7 +210,11 @@ var trials = map[string][]trial{
 	"CHANGES": {
 		{fail, put("prompts/new.txt", "Be brief."), "prompt changed: run, promptfoo"},
 		{fail, add("retrieval.yaml", "rerank: true\n"), "retrieval changed: run"},
-		{pass, all(add("retrieval.yaml", "rerank: true\n"), swap(audits+"eval-run.ragas.csv", "0.9,", "0.91,")), "triggers AIEV-02, 03"},
+		{lacking, all(reranked, rerun), "run rollcall eval stamp"},
+		{pass, all(reranked, rerun, stamped), "nothing has changed"},
+		{fail, all(reranked, rerun, stamped, add("retrieval.yaml", "depth: 9\n")), "retrieval changed: run"},
+		{fail, all(reranked, rerun, stamped, swap("retrieval.yaml", "rerank: true\n", "")), "retrieval changed: run"},
+		{pass, all(stamped, reranked, rerun, rebaseline), "nothing has changed"},
 		{fail, newModel, "run, promptfoo, garak, truthfulqa, model_card"},
 		{lacking, remove("model.yaml"), "name the files of the model"},
 	},
