@@ -97,7 +97,8 @@ func (p *Pipeline) writeHead(ctx context.Context, at position, policy *trust.Pol
 	sealed, err := document.SealValue(ctx, at.headSigner(policy), head)
 	if err == nil {
 		err = p.Objects.Update(ctx, trust.HeadKey(a.Deployment), func(current []byte) ([]byte, error) {
-			if other := at.ownHead(current, a.Deployment); other != nil && other.Seq > head.Seq {
+			// Each version is locked, so of many triggers that find a head due only one renews it.
+			if other := at.ownHead(current, a.Deployment); other != nil && (other.Seq > head.Seq || other.Seq == head.Seq && !other.Due(p.now())) {
 				return nil, nil
 			}
 			return sealed.Bytes(), nil

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/trust"
 )
@@ -32,7 +31,7 @@ func (p *Pipeline) admit(ctx context.Context, d document.Deployment, submitter s
 		if err != nil || change == nil {
 			return at.newest, false, err
 		}
-		if err := p.checkUnclaimed(ctx, change); err != nil {
+		if err := document.First(p.checkNotUndone(ctx, at.newest, change.Admission), p.checkUnclaimed(ctx, change)); err != nil {
 			return at.newest, false, err
 		}
 		if err := p.storeDocuments(ctx, at, change); err != nil {
@@ -104,14 +103,15 @@ func (p *Pipeline) checkUnclaimed(ctx context.Context, change *trust.Change) err
 }
 
 func (p *Pipeline) storeDocuments(ctx context.Context, at position, change *trust.Change) error {
-	var group errgroup.Group
-	for _, doc := range change.Documents {
-		group.Go(func() error { return p.storeDocument(ctx, doc) })
-	}
-	if change.Unsigned != nil {
-		group.Go(func() error { return p.signContract(ctx, at, change.Unsigned) })
-	}
-	return group.Wait()
+	errs := make([]error, len(change.Documents)+1)
+	fanout.All(len(errs), func(i int) {
+		if i < len(change.Documents) {
+			errs[i] = p.storeDocument(ctx, change.Documents[i])
+		} else if change.Unsigned != nil {
+			errs[i] = p.signContract(ctx, at, change.Unsigned)
+		}
+	})
+	return document.First(errs...)
 }
 
 // storeDocument accepts an earlier copy that differs only in its signature.

@@ -26,6 +26,10 @@ type Pipeline struct {
 	Clock    func() time.Time
 	Collect  func(context.Context, challenge.Request) ([]byte, error)
 
+	// RefusalTrigger, if set, stands for the submitter in a refusal's record. Where
+	// anyone can submit, that name is text of their own choosing.
+	RefusalTrigger string
+
 	memory *rootMemory
 }
 

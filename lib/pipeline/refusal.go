@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,10 +19,9 @@ import (
 // count. Forgeries share one allowance, and each deployment has its own for
 // authentic documents.
 const (
-	refusalInterval    = 10 * time.Minute
-	forgeryAllowance   = 10
-	authenticAllowance = 100
-	refusalPartition   = "refusals"
+	refusalInterval  = time.Hour
+	refusalAllowance = 10
+	refusalPartition = "refusals"
 )
 
 // refuse records a refusal. Of an unauthenticated document it keeps a digest and
@@ -32,7 +32,7 @@ func (p *Pipeline) refuse(ctx context.Context, s *submitted, newest *trust.Admis
 	if refusal.Type != s.kind {
 		outcome.Detail = refusal.Error()
 	}
-	r := p.newRecord(record.KindRefusal, record.NewAttemptID(), document.Deployment{}, submitter)
+	r := p.newRecord(record.KindRefusal, record.NewAttemptID(), document.Deployment{}, cmp.Or(p.RefusalTrigger, submitter))
 	r.Status, r.Reason, r.Refusal = record.Refused, outcome.Reason, &record.Refusal{Type: s.kind, SHA256: s.digest, Count: 1}
 	var payer document.Deployment
 	if newest != nil {
@@ -42,20 +42,13 @@ func (p *Pipeline) refuse(ctx context.Context, s *submitted, newest *trust.Admis
 		r.Deployment, r.Detail, payer = outcome.Deployment, outcome.Detail, outcome.Deployment
 	}
 	count, err := p.countRefusal(ctx, payer)
-	if err == nil && count <= allowance(payer) {
+	if err == nil && count <= refusalAllowance {
 		_, err = p.Recorder.Record(ctx, r)
 	}
 	if err != nil {
 		return outcome, fmt.Errorf("recording the refusal: %w", err)
 	}
 	return outcome, nil
-}
-
-func allowance(payer document.Deployment) int64 {
-	if payer == (document.Deployment{}) {
-		return forgeryAllowance
-	}
-	return authenticAllowance
 }
 
 func intervalKey(t time.Time) string {
@@ -90,14 +83,14 @@ func (p *Pipeline) sweepRefusals(ctx context.Context) error {
 		if err := document.Decode(row.Value, &payer); err != nil {
 			return nil, err
 		}
-		unrecorded := row.Version - allowance(payer)
+		unrecorded := row.Version - refusalAllowance
 		if unrecorded <= 0 {
 			return nil, nil
 		}
 		start, _, _ := strings.Cut(row.Sort, "/")
 		r := p.newRecord(record.KindRefusal, record.AttemptIDFor(refusalPartition, row.Sort), payer, sweepTrigger)
 		r.Status, r.Reason, r.Refusal = record.Refused, "refusal_flood", &record.Refusal{Count: unrecorded}
-		r.Detail = fmt.Sprintf("%d more documents were refused in the %s from %s", unrecorded, refusalInterval, start)
+		r.Detail = fmt.Sprintf("%d more documents were refused in the hour from %s", unrecorded, start)
 		return r, nil
 	})
 }

@@ -88,7 +88,7 @@ func TestFloodOfForgeriesBecomesOneCount(t *testing.T) {
 	s.submit(files(s.Inventory(1, func(v *trust.Inventory) { v.Issuer = "another" })), record.Refused)
 	documenttest.WantEqual(t, "the last refusal", s.lastRefusal().Reason, string(trust.StaleVersion))
 
-	s.Now = s.Now.Add(12 * time.Minute)
+	s.Now = s.Now.Add(62 * time.Minute)
 	for range 2 {
 		s.must(s.Sweep(t.Context()))
 		documenttest.WantEqual(t, "refusals after a sweep", refusals(), 12)

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/record"
 	"github.com/rollcall/rollcall/lib/trust"
@@ -26,22 +25,17 @@ func (p *Pipeline) submitRoot(ctx context.Context, s *submitted, submitter strin
 	}
 	deployments, err := p.Deployments(ctx)
 	outcomes := slices.Repeat([]Outcome{s.outcome(statusOf(changed))}, 1+len(deployments))
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, d := range deployments {
-		group.Go(func() error {
-			o := &outcomes[1+i]
-			o.Deployment = d
-			// One damaged chain must not keep the rotation from the others.
-			if newest, _, err := p.admit(ctx, d, submitter, unchanged); err != nil {
-				o.Status, o.Reason, o.Detail = Skipped, ReasonTrustUnavailable, fmt.Sprintf("%s is not under it yet: %v", d, err)
-			} else if newest != nil {
-				o.Admission = newest.Seq
-			}
-			return ctx.Err()
-		})
-	}
-	return outcomes, document.First(group.Wait(), err)
+	fanout.All(len(deployments), func(i int) {
+		d, o := deployments[i], &outcomes[1+i]
+		o.Deployment = d
+		// One damaged chain must not keep the rotation from the others.
+		if newest, _, err := p.admit(ctx, d, submitter, unchanged); err != nil {
+			o.Status, o.Reason, o.Detail = Skipped, ReasonTrustUnavailable, fmt.Sprintf("%s is not under it yet: %v", d, err)
+		} else if newest != nil {
+			o.Admission = newest.Seq
+		}
+	})
+	return outcomes, document.First(ctx.Err(), err)
 }
 
 func unchanged(*trust.Admitter) (*trust.Change, error) { return nil, nil }

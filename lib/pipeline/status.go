@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/record"
@@ -61,15 +60,10 @@ func (p *Pipeline) Status(ctx context.Context) ([]Standing, error) {
 		return nil, err
 	}
 	standings := make([]Standing, len(deployments))
-	var group errgroup.Group
-	group.SetLimit(32)
-	for i, d := range deployments {
-		group.Go(func() error {
-			standings[i] = p.standing(ctx, d, runs[d])
-			return ctx.Err()
-		})
-	}
-	return standings, group.Wait()
+	return standings, fanout.Each(ctx, len(deployments), func(ctx context.Context, i int) error {
+		standings[i] = p.standing(ctx, deployments[i], runs[deployments[i]])
+		return ctx.Err()
+	})
 }
 
 // StandingOf is Status for one admitted deployment.

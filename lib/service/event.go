@@ -19,6 +19,17 @@ type Event struct {
 	Detail    jsontext.Value `json:"detail"`
 }
 
+// maxResources bounds an event's resources, each of which costs a query.
+const maxResources = 100
+
+// Check refuses an event that names too many resources.
+func (e *Event) Check() error {
+	if len(e.Resources) > maxResources {
+		return document.Invalid("resources", "lists %d; the limit is %d", len(e.Resources), maxResources)
+	}
+	return nil
+}
+
 // Source is the source of rollcall's own events.
 const Source = "rollcall"
 

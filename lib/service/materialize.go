@@ -22,14 +22,17 @@ type Reply struct {
 	Unknown  bool               `json:"unknown_deployment,omitzero"`
 }
 
+// anonymous stands in evidence for the sender of an event.
+const anonymous = "event"
+
 func (s *Service) handleEvent(ctx context.Context, body []byte) error {
-	var e Event
-	if err := document.Decode(body, &e); err != nil {
+	e, err := document.Parse[Event](body)
+	if err != nil {
 		return fmt.Errorf("not an event: %w", err)
 	}
 	switch {
 	case e.Source == Source:
-		return s.handleNotice(ctx, &e)
+		return s.handleNotice(ctx, e)
 	case e.Source == "aws.events" && e.Type == "Scheduled Event":
 		return s.tick(ctx)
 	}
@@ -49,7 +52,9 @@ func (s *Service) handleNotice(ctx context.Context, e *Event) error {
 	reply := &Reply{Time: document.TimeOf(s.Clock())}
 	known := true
 	switch {
-	case e.Type == ReleaseEvent && len(n.Files) > 0:
+	case e.Type != ReleaseEvent && len(n.Files) > 0:
+		err = document.Invalid("detail.files", "only a %s may have them", ReleaseEvent)
+	case len(n.Files) > 0:
 		reply.Outcomes, err = s.admit(ctx, n)
 	case e.Type == ReleaseEvent || e.Type == VerifyEvent || e.Type == scheduledEvent:
 		known, err = s.trigger(ctx, n.deployment(), strings.ToLower(strings.ReplaceAll(e.Type, " ", "_")), e.Type == VerifyEvent)
@@ -85,10 +90,11 @@ func (s *Service) admit(ctx context.Context, n *Notice) ([]pipeline.Outcome, err
 		}
 		files[i] = pipeline.File{Name: document.Clip(upload.Name, 512), Data: data}
 	}
-	outcomes, err := s.Submit(ctx, files, cmp.Or(document.Clip(n.Submitter, 128), "event"))
+	submitter := cmp.Or(document.Clip(n.Submitter, 128), anonymous)
+	outcomes, err := s.Submit(ctx, files, submitter)
 	var accepted []document.Deployment
 	for _, outcome := range outcomes {
-		s.Log.InfoContext(ctx, "submitted", "request_id", n.RequestID, "type", outcome.Type, "status", outcome.Status, "reason", outcome.Reason)
+		s.Log.InfoContext(ctx, "submitted", "request_id", n.RequestID, "submitter", submitter, "type", outcome.Type, "status", outcome.Status, "reason", outcome.Reason)
 		if (outcome.Status == record.Admitted || outcome.Status == pipeline.Unchanged) && !slices.Contains(accepted, outcome.Deployment) {
 			accepted = append(accepted, outcome.Deployment)
 			_, failed := s.trigger(ctx, outcome.Deployment, "release", false)
@@ -115,11 +121,15 @@ func (s *Service) trigger(ctx context.Context, d document.Deployment, cause stri
 	if p.Dormant && !asked && fault == nil {
 		return true, nil
 	}
-	request := pipeline.Request{Deployment: d, Trigger: cause}
-	if fault != nil {
-		request.Fault = document.Clip(fault.Error(), 1000)
+	// The schedule's own events look like any others, and take half of the refill.
+	request, claim := pipeline.Request{Deployment: d, Trigger: cause}, demand{refill: min(p.Schedule.Every()/2, maxRefill)}
+	if admission != nil {
+		claim.admission = admission.Seq
 	}
-	return true, s.debounced(ctx, pendingRuns, d, port.Verify, request)
+	if fault != nil {
+		request.Fault, claim.faulty = document.Clip(fault.Error(), 1000), true
+	}
+	return true, s.debounced(ctx, pendingRuns, d, claim, port.Verify, request)
 }
 
 func (s *Service) requestSeal(ctx context.Context, d document.Deployment) (known bool, err error) {
@@ -127,5 +137,5 @@ func (s *Service) requestSeal(ctx context.Context, d document.Deployment) (known
 	if admission == nil {
 		return false, err
 	}
-	return true, s.debounced(ctx, pendingSeals, d, port.Evidence, delivery{Seal: &d})
+	return true, s.debounced(ctx, pendingSeals, d, demand{refill: maxRefill}, port.Evidence, delivery{Seal: &d})
 }

@@ -26,9 +26,10 @@ var topics = []port.Topic{port.Materialize, port.Verify, port.Evidence}
 
 // rig runs the three steps apart, as on AWS, on a clock that it moves itself.
 type rig struct {
-	t           *testing.T
+	t           testing.TB
 	now         time.Time
 	backend     port.Backend
+	written     *meter
 	queue       *memory.Queue
 	transit     port.Objects
 	steps       map[port.Topic]*service.Service
@@ -41,6 +42,7 @@ type rig struct {
 	nextTick time.Time
 	script   []scripted
 	paused   map[port.Topic]bool
+	refusing bool    // the test expects refusals
 	failures []error // from messages; a test that expects some takes them
 }
 
@@ -69,6 +71,10 @@ func (s *sink) Notify(_ context.Context, n *notify.Notification) error {
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
+	return startRig(t)
+}
+
+func startRig(t testing.TB) *rig {
 	w := trusttest.New(t)
 	// Runs have fixed moments in the day, so every test starts at the same time of day.
 	start := w.Now.UTC().Truncate(24 * time.Hour).Add(33 * time.Hour)
@@ -77,6 +83,8 @@ func newRig(t *testing.T) *rig {
 		steps: map[port.Topic]*service.Service{}, agents: map[string]*agent{}, paused: map[port.Topic]bool{},
 	}
 	r.backend = memory.New(func() time.Time { return r.now })
+	r.written = &meter{Objects: r.backend.Objects}
+	r.backend.Objects = r.written
 	r.queue, _ = r.backend.Queue.(*memory.Queue)
 	_, r.credentials = challengetest.NewAuthority(t)
 	r.reader = r.pipeline()
@@ -193,7 +201,7 @@ func (r *rig) audit() {
 		r.t.Errorf("%d messages failed, the first with: %v", len(r.failures), r.failures[0])
 	}
 	r.must(r.reader.Ledger.Sync(ctx))
-	if refused := r.leaves(ledger.Filter{Kind: record.KindRefusal}); len(refused) > 0 {
+	if refused := r.leaves(ledger.Filter{Kind: record.KindRefusal}); len(refused) > 0 && !r.refusing {
 		r.t.Errorf("refused: %s", trusttest.Must(r.reader.Ledger.Record(ctx, refused[0].RecordSHA256))(r.t))
 	}
 	keys := trusttest.Must(pipeline.PublicKeys(ctx, r.backend.LedgerKeys))(r.t)
