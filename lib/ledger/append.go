@@ -81,20 +81,23 @@ func later(a, b time.Time) time.Time {
 type request struct {
 	drafts []draft
 	logged chan map[string]*stored
+	over   bool // it waits no longer; Ledger.mu guards this
 }
 
 // submit has drafts logged. Goroutines take turns, and each brings along those
 // who are waiting, since a commit costs much the same however many it holds. A
 // failure is the committer's alone: the others try again in their own turns.
 func (l *Ledger) submit(ctx context.Context, drafts []draft) (map[string]*stored, error) {
-	own := &request{drafts, make(chan map[string]*stored, 1)}
+	own := &request{drafts: drafts, logged: make(chan map[string]*stored, 1)}
 	l.mu.Lock()
 	l.waiting = append(l.waiting, own)
 	l.mu.Unlock()
 	defer func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.waiting = slices.DeleteFunc(l.waiting, func(r *request) bool { return r == own })
+		if !own.over {
+			l.dismiss(own)
+		}
 	}()
 
 	select {
@@ -136,8 +139,15 @@ func (l *Ledger) gather(own *request) (batch []*request, drafts []draft) {
 func (l *Ledger) answer(batch []*request, logged map[string]*stored) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.waiting = slices.DeleteFunc(l.waiting, func(r *request) bool { return slices.Contains(batch, r) })
+	l.dismiss(batch...)
 	for _, r := range batch {
 		r.logged <- logged
 	}
+}
+
+func (l *Ledger) dismiss(requests ...*request) {
+	for _, r := range requests {
+		r.over = true
+	}
+	l.waiting = slices.DeleteFunc(l.waiting, func(r *request) bool { return r.over })
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/port"
 )
@@ -19,7 +21,7 @@ func TestStoredFormat(t *testing.T) {
 	f.checkLog(0)
 
 	f.add(entry(0))
-	leaf := `{"agent_id":"support","attempt_id":"attempt-0","environment":"prod","kind":"verification",` +
+	leaf := `{"agent_id":"support","attempt_id":"00000000-0000-7000-8000-000000000000","environment":"prod","kind":"verification",` +
 		`"logged_at":"2027-01-31T09:00:00Z","prev":"","record_sha256":"` + document.Digest(record) +
 		`","seq":1,"status":"PASS","time":"2027-01-31T09:00:00Z"}`
 	f.equal("the bundle", f.read("ledger/tile/entries/000.p/1"), append([]byte{byte(len(leaf) >> 8), byte(len(leaf))}, leaf...))
@@ -27,6 +29,33 @@ func TestStoredFormat(t *testing.T) {
 		`{"root":"`+f.checkpoint().Root.String()+`","schema_version":"rollcall.commit.v1","size":1,"start":0}`+"\n"+leaf+"\n")
 	f.equal("the next prev", f.add(entry(4))[0].Prev, document.Digest([]byte("\x00"+leaf)))
 	f.audit(2)
+}
+
+// Bytes lists the members itself, so it must miss none and spell each as others do.
+func TestALeafIsCanonical(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		leaf := rapid.Make[Leaf]().Draw(t, "leaf")
+		leaf.Seq, leaf.Admission = leaf.Seq%document.MaxInteger, leaf.Admission%document.MaxInteger
+		got := must(leaf.Bytes())
+		if want := must(document.Canonical(leaf)); string(got) != string(want) || document.CheckCanonical(got) != nil {
+			t.Fatalf("got %s; want %s", got, want)
+		}
+	})
+}
+
+func TestAnAttemptFarFromItsSlotsFirstIsLoggedOnce(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 300)
+	late := entry(300)
+	late.AttemptID = strings.Replace(attemptID(0), "8000", "9000", 1)
+	first := f.add(late)
+	f.add(entries(301, 600)...)
+	f.equal("the leaf", f.add(late), first)
+	f.deleteRow(attemptColumn.key(1))
+	f.equal("the leaf, without its column", f.add(late), first)
+	must(f.Reindex(f.ctx))
+	f.checkLog(600)
 }
 
 func TestTileBoundaries(t *testing.T) {

@@ -107,7 +107,7 @@ func (a *auditor) openCheckpoint(ctx context.Context) (err error) {
 	if a.facts.head, err = a.tree.edge(ctx); err != nil {
 		return err
 	}
-	a.facts.leaves = make([]fact, a.tree.N)
+	a.facts.leaves, a.facts.chains = make([]fact, a.tree.N), map[document.Deployment]uint32{}
 	return nil
 }
 

@@ -27,7 +27,6 @@ func derivedPartitions() []string {
 
 // expect takes the leaves in order.
 func (a *auditor) expect(item audited) {
-	a.facts.leaves[item.leaf.Index].opaque = item.opaque
 	for _, row := range item.rows {
 		a.due[row.Partition] = append(a.due[row.Partition], dueRow{index: item.leaf.Index, value: fingerprintOf(row.Value)})
 	}

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"sync"
 
+	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
@@ -22,15 +24,18 @@ func fingerprintOf(data []byte) fingerprint {
 // fact is what an audit remembers of a leaf. It is zero for one that could not
 // be read, whose fault has been reported and would otherwise recur in every check.
 type fact struct {
-	leaf, attempt fingerprint
-	hasAttemptRow [2]bool
-	hasChainRow   bool
-	opaque        bool // damage hides what its columns or tags should be
-	untagged      bool // a row says that its tags were not indexed
+	leaf, slot  fingerprint
+	attempt     uint64 // tells apart those of a slot
+	chain       uint32 // a number for its deployment
+	slotRowsDue uint8  // for a slot's first leaf, a bit for each row until it is seen
+	hasChainRow bool
+	opaque      bool // damage hides what its columns or tags should be
+	untagged    bool // a row says that its tags were not indexed
 }
 
 func factOf(leaf *stored) fact {
-	return fact{leaf: fingerprintOf(leaf.data), attempt: fingerprintOf([]byte(leaf.AttemptID))}
+	attempt := fingerprintOf([]byte(leaf.AttemptID))
+	return fact{leaf: fingerprintOf(leaf.data), slot: fingerprintOf([]byte(slotOf(leaf.AttemptID))), attempt: binary.BigEndian.Uint64(attempt[:])}
 }
 
 func (f fact) known() bool { return f.leaf != fingerprint{} }
@@ -41,9 +46,20 @@ func (f fact) contradicts(leaf []byte) bool { return f.known() && f.leaf != fing
 type facts struct {
 	mu      sync.Mutex
 	leaves  []fact
+	chains  map[document.Deployment]uint32
 	head    edge    // the tree of all those leaves
 	starts  []int64 // of the commits past the checkpoint
 	blocked bool    // the next commit is damaged
+}
+
+// chain numbers deployments as they come.
+func (f *facts) chain(d document.Deployment) uint32 {
+	n, ok := f.chains[d]
+	if !ok {
+		n = uint32(len(f.chains)) //nolint:gosec // each takes memory
+		f.chains[d] = n
+	}
+	return n
 }
 
 // reach reads commits past the checkpoint until the facts cover size leaves, and
@@ -80,7 +96,9 @@ func (a *auditor) adopt(ctx context.Context, c *commit) error {
 		if err != nil {
 			return err
 		}
-		f.leaves = append(f.leaves, factOf(leaf))
+		adopted := factOf(leaf)
+		adopted.chain = f.chain(leaf.Deployment)
+		f.leaves = append(f.leaves, adopted)
 	}
 	f.head, f.starts = head, append(f.starts, c.start)
 	a.report.Unpublished = head.N - a.tree.N

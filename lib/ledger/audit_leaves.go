@@ -18,14 +18,15 @@ type audited struct {
 	leaf   *stored
 	record []byte
 	rows   []port.Row // of the columns and the tags
-	opaque bool       // rows may lack some
+	fact   fact
 	err    error
 }
 
 func (a *auditor) checkLeaves(ctx context.Context) error {
 	a.tips, a.newest, a.due = map[document.Deployment]*stored{}, map[series]int64{}, map[string][]dueRow{}
 	err := a.walk(ctx, span{hi: a.tree.N}, func(item audited) {
-		a.facts.leaves[item.leaf.Index] = factOf(item.leaf)
+		item.fact.chain = a.facts.chain(item.leaf.Deployment)
+		a.facts.leaves[item.leaf.Index] = item.fact
 		a.expect(item)
 		for _, s := range item.leaf.series() {
 			if item.leaf.Index < a.indexed || a.mending {
@@ -102,12 +103,12 @@ func (a *auditor) readBundle(ctx context.Context, n int64) ([]audited, error) {
 			items[i].err = faultf(atLeaf(index), "%v", err)
 		} else {
 			items[i].leaf = &stored{leaf, bytes.Clone(data)} // a tip must not pin its bundle
-			leaves = append(leaves, items[i].leaf)
+			items[i].fact, leaves = factOf(items[i].leaf), append(leaves, items[i].leaf)
 		}
 	}
 	if len(items) == tileWidth {
 		last := &items[tileWidth-1]
-		last.rows, last.opaque = columnRows(leaves), len(leaves) < tileWidth
+		last.rows, last.fact.opaque = columnRows(leaves), len(leaves) < tileWidth
 	}
 	return items, err
 }
@@ -121,7 +122,7 @@ func (a *auditor) readRecord(ctx context.Context, item audited) (audited, error)
 	if err != nil && !isFault(err) {
 		return item, err
 	}
-	if item.rows, item.opaque = append(item.rows, tags...), item.opaque || err != nil; a.mending {
+	if item.rows, item.fact.opaque = append(item.rows, tags...), item.fact.opaque || err != nil; a.mending {
 		return item, nil
 	}
 	item.record, err = a.ledger.Record(ctx, item.leaf.RecordSHA256)
@@ -131,7 +132,8 @@ func (a *auditor) readRecord(ctx context.Context, item audited) (audited, error)
 	return item, err
 }
 
-// checkAttempts finds repeats by sorting, which takes far less memory than a map.
+// checkAttempts finds repeats, and each slot's first leaf, by sorting, which takes
+// far less memory than a map.
 func (a *auditor) checkAttempts(context.Context) error {
 	leaves := a.facts.leaves
 	order := make([]int64, 0, a.tree.N)
@@ -141,12 +143,16 @@ func (a *auditor) checkAttempts(context.Context) error {
 		}
 	}
 	slices.SortFunc(order, func(i, j int64) int {
-		return cmp.Or(bytes.Compare(leaves[i].attempt[:], leaves[j].attempt[:]), cmp.Compare(i, j))
+		return cmp.Or(bytes.Compare(leaves[i].slot[:], leaves[j].slot[:]), cmp.Compare(leaves[i].attempt, leaves[j].attempt), cmp.Compare(i, j))
 	})
-	for i := 1; i < len(order); i++ {
-		if leaves[order[i]].attempt == leaves[order[i-1]].attempt {
-			a.faultf(atLeaf(order[i]), "repeats the attempt_id of leaf %d", order[i-1])
+	for len(order) > 0 {
+		n := 1
+		for ; n < len(order) && leaves[order[n]].slot == leaves[order[0]].slot; n++ {
+			if leaves[order[n]].attempt == leaves[order[n-1]].attempt {
+				a.faultf(atLeaf(order[n]), "repeats the attempt_id of leaf %d", order[n-1])
+			}
 		}
+		leaves[slices.Min(order[:n])].slotRowsDue, order = 0b11, order[n:]
 	}
 	return nil
 }

@@ -142,7 +142,8 @@ func (a *auditor) checkPresent(ctx context.Context, due []port.Row) error {
 	}
 	for _, want := range due {
 		got := rows[want.RowKey]
-		if a.report.Rows++; !bytes.Equal(got.Value, want.Value) && (want.Version == 0 || got.Version <= want.Version) {
+		outdone := want.Version > 0 && got.Version > want.Version // by another commit's leaf
+		if a.report.Rows++; !outdone && (got.Version < want.Version || !bytes.Equal(got.Value, want.Value)) {
 			a.faultf(atRow(want.RowKey), "is missing or wrong")
 		}
 	}

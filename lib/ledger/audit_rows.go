@@ -17,10 +17,11 @@ func (a *auditor) checkRows(ctx context.Context) error {
 	var newestRows sync.Map // series to leaf index
 	checks := map[string]func(context.Context, port.Row) error{}
 	for n := range uint32(attemptPartitions) {
-		checks[attemptPartition(n)] = a.checkAttemptRow
+		checks[attemptPartition(n)] = a.checkSlotRow
 	}
 	for d := range a.tips {
-		checks[chainPartition(d)] = a.checkChainRow
+		chain := a.facts.chain(d)
+		checks[chainPartition(d)] = func(ctx context.Context, row port.Row) error { return a.checkChainRow(ctx, chain, row) }
 	}
 	for _, partition := range derivedPartitions() {
 		checks[partition] = a.checkDerivedRow
@@ -54,8 +55,9 @@ func (a *auditor) checkRows(ctx context.Context) error {
 			a.faultf(atRow(newestKey(s.Deployment, s.kind)), "is missing or out of date: leaf %d is newer", want)
 		}
 	}
+	unread := false // such a leaf may be the first of any later one's slot
 	for index, f := range a.facts.leaves[:a.indexed] {
-		if f.known() && f.hasAttemptRow != [2]bool{true, true} {
+		if unread = unread || !f.known(); !unread && f.slotRowsDue != 0 {
 			a.faultf(atLeaf(int64(index)), "has no row for its attempt_id")
 		}
 		if f.known() && !f.hasChainRow {
@@ -87,31 +89,36 @@ func (a *auditor) checkPartition(ctx context.Context, partition string, check fu
 	return nil
 }
 
-func (a *auditor) checkAttemptRow(ctx context.Context, row port.Row) error {
-	index, err := parseAttemptRow(row)
+func (a *auditor) checkSlotRow(ctx context.Context, row port.Row) error {
+	index, err := parseSlotRow(row)
 	if err != nil {
 		return err
 	}
-	both := attemptRows(row.Sort)
+	both := slotKeys(row.Sort)
 	which := slices.Index(both[:], row.RowKey)
 	if which < 0 {
 		return faultf(atRow(row.RowKey), "is in the wrong partition")
 	}
-	attempt := fingerprintOf([]byte(row.Sort))
+	slot := fingerprintOf([]byte(row.Sort))
 	return a.withFact(ctx, row.RowKey, index, func(f *fact) bool {
-		f.hasAttemptRow[which] = f.hasAttemptRow[which] || f.attempt == attempt
-		return f.attempt == attempt
+		// A row for a later leaf of the slot is out of date, which counts as missing.
+		if f.slot == slot {
+			f.slotRowsDue &^= 1 << which
+		}
+		return f.slot == slot
 	})
 }
 
-func (a *auditor) checkChainRow(ctx context.Context, row port.Row) error {
-	leaf, err := parseChainRow(row)
+// checkChainRow need not parse a row that has the bytes of a leaf that was parsed.
+func (a *auditor) checkChainRow(ctx context.Context, chain uint32, row port.Row) error {
+	index, err := parseIndex(row.RowKey, row.Sort)
 	if err != nil {
 		return err
 	}
-	sum := fingerprintOf(leaf.data)
-	return a.withFact(ctx, row.RowKey, leaf.Index, func(f *fact) bool {
-		f.hasChainRow = f.hasChainRow || f.leaf == sum
-		return f.leaf == sum
+	sum := fingerprintOf(row.Value)
+	return a.withFact(ctx, row.RowKey, index, func(f *fact) bool {
+		agrees := f.leaf == sum && f.chain == chain && row.Sort == padded(index)
+		f.hasChainRow = f.hasChainRow || agrees
+		return agrees
 	})
 }

@@ -104,7 +104,7 @@ func leafTamperings() (list []tampering) {
 }
 
 func rowTamperings() []tampering {
-	attempt, newest := attemptKey(entry(8).AttemptID), newestKey(deployments[0], "admission")
+	attempt, newest := attemptKey(attemptID(2)), newestKey(deployments[0], "admission")
 	copyRow := func(from, to port.RowKey) func(*fixture) {
 		return func(f *fixture) {
 			row := f.row(from)
@@ -113,14 +113,16 @@ func rowTamperings() []tampering {
 		}
 	}
 	return []tampering{
-		{"attempt row removed", "leaf 8: has no row for", func(f *fixture) { f.deleteRow(attempt) }},
-		{"attempt row changed", atRow(attempt), func(f *fixture) { f.replaceInRow(attempt, "8", "9") }},
-		{"attempt row past the end", "which no commit holds", func(f *fixture) { f.replaceInRow(attempt, "8", "12") }},
+		{"attempt row removed", "leaf 2: has no row for", func(f *fixture) { f.deleteRow(attempt) }},
+		{"attempt row for another slot", atRow(attempt), func(f *fixture) { f.setRow(slotRow(attempt, 0)) }},
+		{"attempt row for a later leaf", "leaf 2: has no row for", func(f *fixture) { f.setRow(slotRow(attempt, 8)) }},
+		{"attempt row past the end", "which no commit holds", func(f *fixture) { f.setRow(slotRow(attempt, 12)) }},
+		{"attempt row with no index", "does not hold", func(f *fixture) { f.setRow(port.Row{RowKey: attempt}) }},
 		{"attempt row planted", "planted: disagrees", copyRow(attempt, attemptKey("planted"))},
 		{"chain row removed", "leaf 8: has no row in", func(f *fixture) { f.deleteRow(chainKey(8)) }},
 		{"chain row changed", atRow(chainKey(5)), func(f *fixture) { f.replaceInRow(chainKey(5), "PASS", "FAIL") }},
 		{"chain row planted", atRow(chainKey(12)), copyRow(chainKey(0), chainKey(12))},
-		{"chain row misfiled", "of its deployment", copyRow(chainKey(1), port.RowKey{Partition: chainKey(0).Partition, Sort: padded(1)})},
+		{"chain row misfiled", "disagrees with leaf 1", copyRow(chainKey(1), port.RowKey{Partition: chainKey(0).Partition, Sort: padded(1)})},
 		{"newest row removed", atRow(newest), func(f *fixture) { f.deleteRow(newest) }},
 		{"newest row changed", atRow(newest), func(f *fixture) { f.replaceInRow(newest, `"status":"`, `"status":"X`) }},
 		{"newest row rewound", "out of date", func(f *fixture) {
@@ -162,7 +164,7 @@ func TestAuditCountsAndBoundsItsFaults(t *testing.T) {
 	f.equal("the first fault", report.Faults[0], Fault{"leaf 0", string(record)})
 	report.Faults = nil
 	f.equal("the report", report, Report{
-		Checkpoint: f.checkpoint(), Leaves: 150, Records: 150, Commits: 2, Rows: 3*150 + 3*4, Deployments: 4, TotalFaults: 150,
+		Checkpoint: f.checkpoint(), Leaves: 150, Records: 150, Commits: 2, Rows: 150 + 2*(50+4) + 3*4, Deployments: 4, TotalFaults: 150,
 	})
 	f.checkLog(150)
 }

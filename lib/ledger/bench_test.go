@@ -2,20 +2,21 @@ package ledger
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"runtime"
 	"testing"
+
+	"github.com/google/uuid"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/port/embedded"
 )
 
-// fleetEntries spreads over 100 deployments, with the random ids that cost an index most.
+// fleetEntries spreads over 100 deployments.
 func fleetEntries(n int) []Entry {
 	list := make([]Entry, n)
 	for i := range list {
 		list[i] = entry(0)
-		list[i].AttemptID = fmt.Sprintf("%016x%016x", rand.Uint64(), rand.Uint64())
+		list[i].AttemptID = uuid.Must(uuid.NewV7()).String()
 		list[i].Deployment = document.Deployment{AgentID: fmt.Sprint("agent-", i%100), Environment: "prod"}
 	}
 	return list

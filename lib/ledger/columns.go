@@ -29,6 +29,7 @@ var (
 	environmentColumn = &column{"environment", func(l *Leaf) uint32 { return cellOf(l.Environment) }}
 	kindColumn        = &column{"kind", func(l *Leaf) uint32 { return cellOf(l.Kind) }}
 	statusColumn      = &column{"status", func(l *Leaf) uint32 { return cellOf(l.Status) }}
+	attemptColumn     = &column{"attempt", func(l *Leaf) uint32 { return cellOf(l.AttemptID) }}
 	recordColumn      = &column{"record", func(l *Leaf) uint32 { return cellOf(l.RecordSHA256[:min(len(l.RecordSHA256), minRecordPrefix)]) }}
 
 	// Its high half is from the deployment, and its low half from the admission.
@@ -36,7 +37,7 @@ var (
 		return fingerprintOfDeployment(l.Deployment).half()<<16 | uint32(l.Admission&0xffff)
 	}}
 
-	columns = []*column{agentColumn, environmentColumn, kindColumn, statusColumn, recordColumn, admissionColumn}
+	columns = []*column{agentColumn, environmentColumn, kindColumn, statusColumn, attemptColumn, recordColumn, admissionColumn}
 )
 
 func cellOf(text string) uint32 { return crc32.ChecksumIEEE([]byte(text)) }
@@ -67,15 +68,18 @@ func checksum(key port.RowKey, data []byte) []byte {
 	return binary.BigEndian.AppendUint32(nil, crc32.Update(cellOf(key.Partition+key.Sort), crc32.IEEETable, data))
 }
 
-func (c *column) row(bundle []*stored) port.Row {
-	var row cells
-	chosen := map[uint32]byte{}
+// row uses chosen as scratch.
+func (c *column) row(bundle []*stored, chosen map[uint32]byte) port.Row {
+	row := cells{make([]byte, 0, tileWidth), make([]byte, 0, tileWidth*cellBytes)}
+	clear(chosen)
 	for _, leaf := range bundle {
 		cell := c.cell(&leaf.Leaf)
-		if _, seen := chosen[cell]; !seen {
-			chosen[cell], row.distinct = byte(len(row.distinct)/cellBytes), binary.BigEndian.AppendUint32(row.distinct, cell) //nolint:gosec // a bundle has 256
+		choice, seen := chosen[cell]
+		if !seen {
+			choice = byte(len(chosen)) //nolint:gosec // a bundle has 256
+			chosen[cell], row.distinct = choice, binary.BigEndian.AppendUint32(row.distinct, cell)
 		}
-		row.choices = append(row.choices, chosen[cell])
+		row.choices = append(row.choices, choice)
 	}
 	if len(chosen) == 1 {
 		row.choices = nil
@@ -103,9 +107,10 @@ var allFirst [tileWidth]byte
 // columnRows takes consecutive leaves from the start of a bundle, and returns the
 // rows of the bundles that they fill.
 func columnRows(leaves []*stored) (rows []port.Row) {
+	scratch := make(map[uint32]byte, tileWidth)
 	for bundle := range slices.Chunk(leaves[:len(leaves)-len(leaves)%tileWidth], tileWidth) {
 		for _, c := range columns {
-			rows = append(rows, c.row(bundle))
+			rows = append(rows, c.row(bundle, scratch))
 		}
 	}
 	return rows

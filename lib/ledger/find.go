@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rollcall/rollcall/lib/port"
+	"github.com/rollcall/rollcall/lib/fanout"
 )
 
 // Find returns the leaves of those attempts that the published checkpoint covers.
@@ -15,88 +15,86 @@ func (l *Ledger) Find(ctx context.Context, attemptIDs ...string) (map[string]Lea
 		return nil, err
 	}
 	ids := slices.DeleteFunc(slices.Clone(attemptIDs), func(id string) bool { return !isAttemptID(id) })
-	rows, _, err := l.getRows(ctx, attemptKeys(ids)...)
+	keys := attemptKeys(ids)
+	rows, _, err := l.getRows(ctx, keys...)
 	if err != nil {
 		return nil, err
 	}
-	indexes, err := attemptIndexes(rows, ids)
+	firsts, err := firstLeaves(rows, keys)
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(indexes, func(_ string, index int64) bool { return index >= v.N })
-	indexed, err := v.attempts(ctx, indexes)
+	logged, err := v.attempts(ctx, ids, firsts)
 	if err != nil {
 		return nil, err
 	}
+	found := make(map[string]Leaf, len(logged))
+	for id, leaf := range logged {
+		found[id] = leaf.Leaf
+	}
+	return found, nil
+}
 
-	found, missing := make(map[string]Leaf, len(indexed)), map[string]bool{}
+// attempts returns the leaves that have these ids. One with a slot to itself is
+// where its row says. Others are sought from the first leaf that could have them.
+func (v view) attempts(ctx context.Context, ids []string, firsts map[string]int64) (map[string]*stored, error) {
+	var alone, sought []string
+	var at []int64
+	from := v.indexed
 	for _, id := range ids {
-		if leaf, ok := indexed[id]; ok {
-			found[id] = leaf.Leaf
-		} else {
-			missing[id] = true
+		slot := slotOf(id)
+		first, ok := firsts[slot]
+		switch ok = ok && first < v.indexed; {
+		case ok && slot == id:
+			alone, at = append(alone, id), append(at, first)
+		case ok:
+			sought, from = append(sought, id), min(from, first)
+		case v.indexed < v.N:
+			sought = append(sought, id)
 		}
 	}
-	if len(missing) == 0 {
-		return found, nil
+	var leaves []*stored
+	var shared map[string]*stored
+	err := fanout.Together(ctx, func(ctx context.Context) (err error) {
+		leaves, err = v.leavesAt(ctx, at...)
+		return err
+	}, func(ctx context.Context) (err error) {
+		shared, err = v.seek(ctx, sought, from)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	for leaf, err := range v.scan(ctx, v.unindexed()) {
-		if err != nil {
-			return nil, err
-		}
-		if missing[leaf.AttemptID] {
-			found[leaf.AttemptID], missing[leaf.AttemptID] = leaf.Leaf, false
+	found := make(map[string]*stored, len(ids))
+	maps.Copy(found, shared)
+	for i, id := range alone {
+		if found[id] = leaves[i]; leaves[i].AttemptID != id {
+			return nil, faultf(atSlot(id), "points to leaf %d, which is another attempt's", at[i])
 		}
 	}
 	return found, nil
 }
 
-// attemptKeys names each attempt's rows once.
-func attemptKeys(ids []string) []port.RowKey {
-	keys := make([]port.RowKey, 0, 2*len(ids))
-	seen := make(map[string]bool, len(ids))
+// seek reads the leaves, starting at from, that the attempt column does not rule out.
+func (v view) seek(ctx context.Context, ids []string, from int64) (map[string]*stored, error) {
+	missing, cells := make(map[string]bool, len(ids)), make(map[uint32]bool, len(ids))
 	for _, id := range ids {
-		if !seen[id] {
-			both := attemptRows(id)
-			seen[id], keys = true, append(keys, both[:]...)
-		}
+		missing[id], cells[cellOf(id)] = true, true
 	}
-	return keys
-}
-
-// attemptIndexes returns the leaf index of each attempt that has a row.
-func attemptIndexes(rows map[port.RowKey]port.Row, ids []string) (indexes map[string]int64, err error) {
-	indexes = map[string]int64{}
-	for _, id := range ids {
-		for _, key := range attemptRows(id) {
-			if row, ok := rows[key]; ok {
-				if indexes[id], err = parseAttemptRow(row); err != nil {
-					return nil, err
-				}
+	if len(missing) == 0 {
+		return nil, nil
+	}
+	found := map[string]*stored{}
+	for leaf, err := range v.sift(ctx, span{lo: from, hi: v.N}, []sieve{{column: attemptColumn, keeps: func(cell uint32) bool { return cells[cell] }}}) {
+		if err != nil {
+			return nil, err
+		}
+		if missing[leaf.AttemptID] {
+			found[leaf.AttemptID] = leaf
+			if delete(missing, leaf.AttemptID); len(missing) == 0 {
 				break
 			}
 		}
-	}
-	return indexes, nil
-}
-
-// attempts reads the leaves that attempts' rows point to, and holds the rows to them.
-func (t tree) attempts(ctx context.Context, indexes map[string]int64) (map[string]*stored, error) {
-	var ids []string
-	var at []int64
-	for id, index := range indexes {
-		ids, at = append(ids, id), append(at, index)
-	}
-	leaves, err := t.leavesAt(ctx, at...)
-	if err != nil {
-		return nil, err
-	}
-	found := make(map[string]*stored, len(ids))
-	for i, id := range ids {
-		if leaves[i].AttemptID != id {
-			return nil, faultf(atRow(attemptKey(id)), "points to leaf %d, which is another attempt's", at[i])
-		}
-		found[id] = leaves[i]
 	}
 	return found, nil
 }

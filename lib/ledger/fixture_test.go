@@ -28,10 +28,21 @@ var (
 	}
 )
 
+// attemptID gives a third of all attempts a slot each. The others share two slots
+// in each hundred.
+func attemptID(n int) string {
+	if n%3 == 1 {
+		return fmt.Sprintf("attempt-%d", n)
+	}
+	return fmt.Sprintf("%08x-%02x00-7000-8000-%012x", n/100, n%3, n)
+}
+
+func attemptKey(id string) port.RowKey { return slotKeys(slotOf(id))[0] }
+
 // entry is the nth of an endless supply, a second apart.
 func entry(n int) Entry {
 	return Entry{
-		AttemptID:    fmt.Sprintf("attempt-%d", n),
+		AttemptID:    attemptID(n),
 		Kind:         []string{"verification", "verification", "admission"}[n%3],
 		Time:         document.TimeOf(second(n)),
 		Deployment:   deployments[n%len(deployments)],

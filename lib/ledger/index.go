@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,24 +15,13 @@ import (
 )
 
 const (
-	attemptPartitions = 64
-	anyKind           = ""
+	anyKind = ""
 
 	// rowsSchema is the whole table's format. The watermark has it, since all read that first.
 	rowsSchema = "rollcall.rows.v1"
 )
 
 var watermarkKey = port.RowKey{Partition: "ledger/state", Sort: "watermark"}
-
-func attemptPartition(n uint32) string { return "ledger/attempt/" + strconv.Itoa(int(n)) }
-
-// attemptRows names an attempt's two rows, so that losing one doubles no record.
-func attemptRows(id string) [2]port.RowKey {
-	n := crc32.ChecksumIEEE([]byte(id))
-	return [2]port.RowKey{{Partition: attemptPartition(n % attemptPartitions), Sort: id}, {Partition: attemptPartition((n + 1) % attemptPartitions), Sort: id}}
-}
-
-func attemptKey(id string) port.RowKey { return attemptRows(id)[0] }
 
 func chainPartition(d document.Deployment) string { return "ledger/chain/" + d.ID() }
 
@@ -51,10 +39,11 @@ type series struct {
 
 func (l Leaf) series() [2]series { return [2]series{{l.Deployment, anyKind}, {l.Deployment, l.Kind}} }
 
-// indexRows returns the rows for consecutive leaves. Only the newest-leaf rows
-// ever change, so only they have versions.
+// indexRows returns the rows for consecutive leaves. Those of slots and of the
+// newest leaves are written by many commits, so they have versions.
 func indexRows(leaves []*stored) []port.Row {
-	rows := make([]port.Row, 0, 3*len(leaves)+2)
+	rows := make([]port.Row, 0, len(leaves))
+	slots := map[string]bool{}
 	newest := map[series]*stored{}
 	partitions := map[document.Deployment]string{}
 	for _, leaf := range leaves {
@@ -63,8 +52,9 @@ func indexRows(leaves []*stored) []port.Row {
 			partition = chainPartition(leaf.Deployment)
 			partitions[leaf.Deployment] = partition
 		}
-		for _, key := range attemptRows(leaf.AttemptID) {
-			rows = append(rows, port.Row{RowKey: key, Value: strconv.AppendInt(nil, leaf.Index, 10)})
+		if slot := slotOf(leaf.AttemptID); !slots[slot] {
+			both := slotKeys(slot)
+			slots[slot], rows = true, append(rows, slotRow(both[0], leaf.Index), slotRow(both[1], leaf.Index))
 		}
 		rows = append(rows, port.Row{RowKey: port.RowKey{Partition: partition, Sort: padded(leaf.Index)}, Value: leaf.data})
 		for _, s := range leaf.series() {
@@ -84,8 +74,6 @@ func parseIndex(key port.RowKey, text string) (int64, error) {
 	}
 	return index, nil
 }
-
-func parseAttemptRow(row port.Row) (int64, error) { return parseIndex(row.RowKey, string(row.Value)) }
 
 func parseChainRow(row port.Row) (*stored, error) {
 	index, err := parseIndex(row.RowKey, row.Sort)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/rollcall/rollcall/lib/document"
@@ -96,7 +97,25 @@ func (l Leaf) Check() error {
 }
 
 // Bytes returns the leaf exactly as the log holds it.
-func (l Leaf) Bytes() ([]byte, error) { return document.Canonical(l) }
+func (l Leaf) Bytes() ([]byte, error) {
+	// The encoder spells text and integers as RFC 8785 does, so members that are
+	// declared in order need no sorting, which would take most of an append's time.
+	return json.Marshal(&struct {
+		Admission    int64         `json:"admission,omitzero"`
+		AgentID      string        `json:"agent_id"`
+		AttemptID    string        `json:"attempt_id"`
+		Environment  string        `json:"environment"`
+		Kind         string        `json:"kind"`
+		LoggedAt     document.Time `json:"logged_at"`
+		Prev         string        `json:"prev"`
+		Reason       string        `json:"reason,omitzero"`
+		RecordSHA256 string        `json:"record_sha256"`
+		ReleaseID    string        `json:"release_id,omitzero"`
+		Seq          int64         `json:"seq"`
+		Status       string        `json:"status"`
+		Time         document.Time `json:"time"`
+	}{l.Admission, l.AgentID, l.AttemptID, l.Environment, l.Kind, l.LoggedAt, l.Prev, l.Reason, l.RecordSHA256, l.ReleaseID, l.Seq, l.Status, l.Time})
+}
 
 // Hash returns the RFC 6962 leaf hash.
 func (l Leaf) Hash() (tlog.Hash, error) {

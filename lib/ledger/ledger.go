@@ -33,7 +33,7 @@
 // # Rows
 //
 //	partition           sort key       value
-//	ledger/attempt/<n>  attempt_id     the leaf's index, twice; n spreads the writes
+//	ledger/attempt/<n>  slot           none; the version gives its first leaf. There are two
 //	ledger/chain/<id>   leaf index     the leaf; id is the deployment's
 //	ledger/newest/      deployment id  its newest leaf; the version is index+1
 //	ledger/newest/<k>   deployment id  the same, among leaves of kind k
@@ -42,14 +42,19 @@
 //	ledger/state        watermark      the tree up to which rows are complete
 //	ledger/state        turn           present while an appender asks for a turn
 //
+// A slot is the attempt ids that were made within the same 256 ms, or one id that
+// tells no time. An attempt is sought in its column, from its slot's first leaf on.
+//
 // The rows are an index and no more. Readers take what lies past the watermark
 // from the tiles, and the next append catches the index up. A leaf without tags
-// costs five rows, and 256 leaves share six more.
+// costs one row. A commit adds two for each slot and at least two for each
+// deployment, and 256 leaves share seven more.
 package ledger
 
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 
 	"github.com/rollcall/rollcall/lib/port"
@@ -98,7 +103,11 @@ func atLeaf(index int64) string { return fmt.Sprintf("leaf %d", index) }
 func atRow(key port.RowKey) string { return "row " + key.Partition + " " + key.Sort }
 
 // padded spells a size or an index so that byte order is numeric order.
-func padded(n int64) string { return fmt.Sprintf("%019d", n) }
+func padded(n int64) string {
+	const zeros = "0000000000000000000"
+	digits := strconv.FormatInt(n, 10)
+	return zeros[min(len(digits), len(zeros)):] + digits
+}
 
 // Origin is the log's name.
 func (l *Ledger) Origin() string { return l.origin }

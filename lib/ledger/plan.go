@@ -14,9 +14,10 @@ import (
 
 // precedents is what the index says about some drafts.
 type precedents struct {
-	indexed  int64 // the watermark at the time
-	attempts map[string]int64
-	tips     map[document.Deployment]*stored // each chain's last leaf
+	indexed int64 // the watermark at the time
+	ids     []string
+	firsts  map[string]int64                // by slot
+	tips    map[document.Deployment]*stored // each chain's last leaf
 }
 
 func (l *Ledger) lookUp(ctx context.Context, drafts []draft) (*precedents, error) {
@@ -24,12 +25,13 @@ func (l *Ledger) lookUp(ctx context.Context, drafts []draft) (*precedents, error
 	if len(drafts) == 0 {
 		return p, nil
 	}
-	ids := make([]string, len(drafts))
+	p.ids = make([]string, len(drafts))
 	distinct := map[document.Deployment]bool{}
 	for i, d := range drafts {
-		ids[i], distinct[d.Deployment] = d.AttemptID, true
+		p.ids[i], distinct[d.Deployment] = d.AttemptID, true
 	}
-	keys := attemptKeys(ids)
+	slots := attemptKeys(p.ids)
+	keys := slices.Clone(slots)
 	deployments := slices.Collect(maps.Keys(distinct))
 	for _, d := range deployments {
 		keys = append(keys, newestKey(d, anyKind))
@@ -64,7 +66,7 @@ func (l *Ledger) lookUp(ctx context.Context, drafts []draft) (*precedents, error
 		}
 	}
 	p.indexed = mark.N
-	if p.attempts, err = attemptIndexes(rows, ids); err != nil {
+	if p.firsts, err = firstLeaves(rows, slots); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -79,7 +81,7 @@ func (s *sequencer) plan(ctx context.Context, known *precedents, drafts []draft)
 		return nil, nil, err
 	}
 	err = fanout.Together(ctx, func(ctx context.Context) (err error) {
-		logged, err = s.attempts(ctx, known.attempts)
+		logged, err = view{s.tree, s.ledger, s.N}.attempts(ctx, known.ids, known.firsts)
 		return err
 	}, func(ctx context.Context) error {
 		return s.checkTips(ctx, slices.Collect(maps.Values(known.tips)))
@@ -131,9 +133,9 @@ func (s *sequencer) checkCurrent(ctx context.Context, known *precedents) error {
 		return errOvertaken // by a restore of the table
 	}
 	beyond := ""
-	for id, index := range known.attempts {
+	for slot, index := range known.firsts {
 		if index >= s.N {
-			beyond = atRow(attemptKey(id))
+			beyond = atSlot(slot)
 		}
 	}
 	for d, tip := range known.tips {

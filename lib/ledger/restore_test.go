@@ -72,7 +72,7 @@ func TestDamageIsNeverSigned(t *testing.T) {
 	refuses := func(naming string) {
 		t.Helper()
 		before := f.read(checkpointKey)
-		_, err := f.Append(f.ctx, epoch, entry(260), entry(1))
+		_, err := f.Append(f.ctx, epoch, entry(260), entry(1), entry(262))
 		f.wantFault(err, naming)
 		f.equal("the checkpoint", f.read(checkpointKey), before)
 	}
@@ -89,16 +89,18 @@ func TestDamageIsNeverSigned(t *testing.T) {
 	}
 
 	for key, change := range map[port.RowKey][3]string{
-		chainKey(256):                  {`"status":"`, `"status":"X`, "differs from leaf 256"},
-		attemptKey(entry(1).AttemptID): {"1", "2", "another attempt's"},
-		watermarkKey:                   {"260 ", "259 ", "watermark"},
+		chainKey(256): {`"status":"`, `"status":"X`, "differs from leaf 256"},
+		watermarkKey:  {"260 ", "259 ", "watermark"},
 	} {
 		sound := f.row(key)
 		f.replaceInRow(key, change[0], change[1])
 		refuses(change[2])
 		f.setRow(sound)
 	}
-	planted := port.Row{RowKey: attemptKey(entry(260).AttemptID), Value: []byte("260")}
+	f.setRow(slotRow(attemptKey(attemptID(1)), 0))
+	refuses("another attempt's")
+	f.setRow(slotRow(attemptKey(attemptID(1)), 1))
+	planted := slotRow(attemptKey(attemptID(262)), 260)
 	f.setRow(planted)
 	refuses("beyond the log")
 	f.deleteRow(planted.RowKey)
@@ -134,11 +136,19 @@ func TestTheCheckpointNeverGoesBackOrSideways(t *testing.T) {
 func TestOneLostAttemptRowDoublesNoRecord(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 5)
-	for _, key := range attemptRows(entry(2).AttemptID) {
-		f.deleteRow(key)
-		f.equal("the leaf that stands", f.add(entry(2))[0].Index, int64(2))
-		f.equal("faults", must(f.Audit(f.ctx, f.publicKeys(), nil)).TotalFaults, 1)
-		must(f.Reindex(f.ctx))
+	size := 5
+	for _, n := range []int{1, 3} { // alone in its slot, and not
+		for _, key := range slotKeys(slotOf(attemptID(n))) {
+			f.deleteRow(key)
+			f.equal("the leaf that stands", f.add(entry(n))[0].Index, int64(n))
+			f.equal("faults", must(f.Audit(f.ctx, f.publicKeys(), nil)).TotalFaults, 1)
+
+			// A later leaf of the slot writes the row again, and too high.
+			f.add(entries(size, size+3)...)
+			size += 3
+			f.equal("the leaf that still stands", f.add(entry(n))[0].Index, int64(n))
+			must(f.Reindex(f.ctx))
+		}
 	}
-	f.checkLog(5)
+	f.checkLog(size)
 }

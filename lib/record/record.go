@@ -5,8 +5,9 @@
 package record
 
 import (
-	"crypto/rand"
 	"encoding/hex"
+
+	"github.com/google/uuid"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/evaluation"
@@ -132,12 +133,9 @@ const (
 	Unknown     = "unknown" // the store gave no answer
 )
 
-// NewAttemptID returns an id that no other attempt has.
-func NewAttemptID() string {
-	var id [16]byte
-	rand.Read(id[:])
-	return hex.EncodeToString(id[:])
-}
+// NewAttemptID returns an id that no other attempt has. It is a version 7 UUID,
+// which starts with the time, so that the ledger can index many as one.
+func NewAttemptID() string { return uuid.Must(uuid.NewV7()).String() }
 
 // AttemptIDFor returns the id of the one attempt that the parts describe, so
 // that whoever records it again is recording the same attempt.
