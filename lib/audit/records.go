@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
@@ -39,22 +38,17 @@ func newChecker(roots []document.Key, source trust.Source) *checker {
 
 // visit takes a leaf that is in the log, and the record that has its digest.
 func (c *checker) visit(leaf ledger.Leaf, data []byte) {
-	_, finish := c.stages(leaf, data)
-	finish()
+	r, err := readRecord(leaf, data)
+	c.take(leaf, r, err)
 }
 
-// stages splits a visit. prepare is most of the work, and may run early on another
-// core. finish depends on the order of the log.
-func (c *checker) stages(leaf ledger.Leaf, data []byte) (prepare, finish func()) {
-	read := sync.OnceValues(func() (*record.Record, error) { return readRecord(leaf, data) })
-	return func() { _, _ = read() }, func() {
-		r, err := read()
-		if err == nil {
-			err = c.checkRecord(leaf, r)
-		}
-		c.report.Records++
-		c.report.note(atLeaf(leaf.Index), err)
+// take is the part of a visit that depends on the order of the log.
+func (c *checker) take(leaf ledger.Leaf, r *record.Record, err error) {
+	if err == nil {
+		err = c.checkRecord(leaf, r)
 	}
+	c.report.Records++
+	c.report.note(atLeaf(leaf.Index), err)
 }
 
 var statusesOf = map[string][]string{
@@ -73,7 +67,7 @@ func readRecord(leaf ledger.Leaf, data []byte) (*record.Record, error) {
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("its record is malformed: %w", err)
-	case document.CheckCanonical(data) != nil:
+	case !document.IsCanonical(data):
 		return nil, errors.New("its record is not canonical JSON")
 	case r.Entry(leaf.RecordSHA256) != leaf.Entry:
 		return nil, errors.New("does not say what its record says")

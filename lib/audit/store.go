@@ -11,8 +11,10 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/port"
+	"github.com/rollcall/rollcall/lib/record"
 	"github.com/rollcall/rollcall/lib/trust"
 )
 
@@ -69,21 +71,7 @@ func (s *store) audit(ctx context.Context, l *ledger.Ledger, t Trust) error {
 	if !s.followRoots(ctx, &t) {
 		return nil
 	}
-	var unfinished []func()
-	finishAllBut := func(n int) {
-		for ; len(unfinished) > n; unfinished = unfinished[1:] {
-			unfinished[0]()
-		}
-	}
-	window := 4 * runtime.GOMAXPROCS(0)
-	log, err := l.Audit(ctx, t.LedgerKeys, func(leaf ledger.Leaf, data []byte) error {
-		prepare, finish := s.stages(leaf, data)
-		go prepare()
-		unfinished = append(unfinished, finish)
-		finishAllBut(window)
-		return nil
-	})
-	finishAllBut(0)
+	log, err := s.checkLog(ctx, l, t.LedgerKeys)
 	s.adopt(log)
 	if err != nil || log.Checkpoint.Note == nil {
 		return err
@@ -107,6 +95,29 @@ func (s *store) audit(ctx context.Context, l *ledger.Ledger, t Trust) error {
 		})
 	}
 	return nil
+}
+
+// checkLog audits the ledger, and parses its records on all cores.
+func (s *store) checkLog(ctx context.Context, l *ledger.Ledger, keys []document.Key) (log ledger.Report, err error) {
+	type visited struct {
+		leaf   ledger.Leaf
+		data   []byte
+		record *record.Record
+	}
+	visits := func(yield func(*visited) bool) {
+		log, err = l.Audit(ctx, keys, func(leaf ledger.Leaf, data []byte) error {
+			yield(&visited{leaf: leaf, data: data}) // the loop below never stops
+			return nil
+		})
+	}
+	parse := func(_ context.Context, v *visited) (_ *visited, err error) {
+		v.record, err = readRecord(v.leaf, v.data)
+		return v, err
+	}
+	for v, fault := range fanout.Ahead(ctx, 4*runtime.GOMAXPROCS(0), visits, parse) {
+		s.take(v.leaf, v.record, fault)
+	}
+	return log, err
 }
 
 // followRoots checks the root documents, and gives t the ledger keys that they list.

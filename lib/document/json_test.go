@@ -80,6 +80,7 @@ func TestCanonicalForm(t *testing.T) {
 		documenttest.WantEqual(t, text, string(got), want)
 		documenttest.WantError(t, document.CheckCanonical(got), "")
 		documenttest.WantError(t, document.CheckCanonical([]byte(text)), "is not RFC 8785 canonical")
+		documenttest.WantEqual(t, "IsCanonical", []bool{document.IsCanonical(got), document.IsCanonical([]byte(text))}, []bool{true, false})
 	}
 	for _, text := range []string{`{"a":1,"a":1}`, `[1 2]`, `[01]`, "[\"\xff\"]", `["\ud800"]`, `[1e400]`} {
 		documenttest.WantError(t, document.CheckCanonical([]byte(text)), "is not valid JSON")
