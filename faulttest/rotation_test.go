@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rollcall/rollcall/lib/audit"
+	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/document/documenttest"
 	"github.com/rollcall/rollcall/lib/pipeline"
 )
@@ -51,5 +52,23 @@ func TestASlowAppenderSignsWithTheNewKey(t *testing.T) {
 			}
 			return f
 		})
+	})
+}
+
+func TestABackupFromBeforeARotationIsNamed(t *testing.T) {
+	backup := newImage(t)
+	var saved []byte
+	backup.then(t, func(w *world) {
+		w.ok(w.client("rotator").rotateLedger())
+		saved = must(w.store.Objects.Get(w.Context(), "ledger/checkpoint"))(w)
+	})
+	backup.run(t, func(w *world) {
+		trusted := audit.Trust{Roots: w.reader.Roots, LedgerKeys: []document.Key{must(w.reader.LedgerKey(w.Context()))(w)}}
+		for want, note := range map[string][]byte{"from before that key was rotated in": saved, "is another log's": saved[1:]} {
+			trusted.Saved = note
+			report := must(audit.Store(w.Context(), w.reader.Ledger, w.store.Objects, trusted))(w)
+			documenttest.WantEqual(w, "faults", report.FaultCount, 1)
+			documenttest.WantError(w, &report.Faults[0], want)
+		}
 	})
 }

@@ -1,10 +1,12 @@
 package audit
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 
+	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/rollcall/rollcall/lib/document"
@@ -110,6 +112,12 @@ func (r *Report) checkSaved(t Trust, c ledger.Checkpoint, prove func(older ledge
 	}
 	var proof tlog.TreeProof
 	older, err := ledger.OpenCheckpoint(t.Saved, t.LedgerKeys...)
+	if errors.As(err, new(*note.UnverifiedNoteError)) {
+		err = errors.New("is another log's: its first line is not " + document.Quote(c.Origin))
+		if bytes.HasPrefix(t.Saved, []byte(c.Origin+"\n")) {
+			err = errors.New("is signed by a ledger key that this log does not list: the log may be a copy from before that key was rotated in, and has then lost all that came later")
+		}
+	}
 	if err == nil {
 		proof, err = prove(older)
 	}
