@@ -2,11 +2,11 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/rollcall/rollcall/lib/author"
 	"github.com/rollcall/rollcall/lib/contract"
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/query"
 )
 
 type contractDiffCmd struct {
@@ -59,7 +59,7 @@ func diffRows(effect string, changes []contract.Change) (rows [][]string) {
 }
 
 func (a *app) readRelease(name string) (*contract.Profile, error) {
-	if (len(name) == 12 || len(name) == 64) && strings.Trim(name, "0123456789abcdefABCDEF") == "" {
+	if query.NamesContract(name) {
 		digest, err := a.contractDigest(name)
 		if err != nil {
 			return nil, err

@@ -111,11 +111,6 @@ func (a *app) verifyCommand(d document.Deployment) string {
 	return a.command("verify", d.AgentID, "--env", d.Environment)
 }
 
-// shortDigest is how many digits of a digest tables show, and commands accept.
-const shortDigest = 12
-
-func short(digest string) string { return digest[:min(len(digest), shortDigest)] }
-
 func clock(t document.Time) string { return t.Instant().UTC().Format(time.RFC3339) }
 
 func number[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }

@@ -50,21 +50,21 @@ func (a *app) printHolders(h record.Holders) {
 			gates = append(gates[:problemsShown:problemsShown], fmt.Sprintf("and %d more", more))
 		}
 		if len(gates) > 0 {
-			a.say("Contract %s %s: %s", short(h.ContractSHA256), label, strings.Join(gates, ", "))
+			a.say("Contract %s %s: %s", record.Short(h.ContractSHA256), label, strings.Join(gates, ", "))
 		}
 	}
 	list("is still active in", h.Active)
 	list("may still be active in the silent gates", h.Silent)
 	if h.ReleasedAt != "" {
-		a.say("The last gate had let go of contract %s by %s.", short(h.ContractSHA256), clock(h.ReleasedAt))
+		a.say("The last gate had let go of contract %s by %s.", record.Short(h.ContractSHA256), clock(h.ReleasedAt))
 	}
 }
 
 func problemRows(p *readback.Problems) [][]string {
 	var rows [][]string
 	for _, d := range p.Differences {
-		if len(d.Expected) == 64 && len(d.Observed) == 64 && short(d.Expected) != short(d.Observed) {
-			d.Expected, d.Observed = short(d.Expected)+"…", short(d.Observed)+"…"
+		if len(d.Expected) == 64 && len(d.Observed) == 64 && record.Short(d.Expected) != record.Short(d.Observed) {
+			d.Expected, d.Observed = record.Short(d.Expected)+"…", record.Short(d.Observed)+"…"
 		}
 		rows = append(rows, row(d.Instance, d.Field, fmt.Sprintf("expected %q, observed %q", d.Expected, d.Observed)))
 	}
@@ -111,7 +111,7 @@ func (a *app) advise(r *pipeline.Result) {
 		steps = append(steps, cmp.Or(advice[r.Reason], "mend the cause above")+"; then "+a.verifyCommand(r.Deployment))
 	}
 	if r.RecordSHA256 != "" {
-		steps = append(steps, "see the evidence with "+a.command("evidence", "show", short(r.RecordSHA256)))
+		steps = append(steps, "see the evidence with "+a.command("evidence", "show", record.Short(r.RecordSHA256)))
 	}
 	a.next(steps...)
 }

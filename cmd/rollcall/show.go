@@ -84,7 +84,7 @@ func recordRows(leaf ledger.Leaf, r *record.Record) [][]string {
 		rows = append(rows, row("admission", number(r.Admission.Seq)))
 	}
 	for _, doc := range r.Documents {
-		named := short(doc.SHA256)
+		named := record.Short(doc.SHA256)
 		if doc.KeyID != "" {
 			named += ", signed by " + doc.KeyID
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/readback"
+	"github.com/rollcall/rollcall/lib/record"
 )
 
 type statusCmd struct{}
@@ -35,7 +36,7 @@ func (c *statusCmd) Run(a *app) error {
 		if s.LastRun != "" {
 			age = document.Roughly(time.Since(s.LastRun.Instant()).Round(time.Second)) + " ago"
 		}
-		rows = append(rows, row(s.AgentID, s.Environment, s.ReleaseID, short(s.ContractSHA256), s.Status, s.Reason, age))
+		rows = append(rows, row(s.AgentID, s.Environment, s.ReleaseID, record.Short(s.ContractSHA256), s.Status, s.Reason, age))
 	}
 	a.table(rows...)
 	unproved := func(s pipeline.Standing) bool {

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/port"
+	"github.com/rollcall/rollcall/lib/record"
 	"github.com/rollcall/rollcall/lib/trust"
 )
 
@@ -80,47 +78,21 @@ func (s *supplier) sendWhole(ctx context.Context, a *trust.Admission) error {
 	return s.send(ctx, append(keysOf(a), trust.AdmissionKey(s.Deployment, a.Seq))...)
 }
 
-// kids is every place where a revocation, a policy or an inventory names a key.
-type kids struct {
-	Revoked []string       `json:"key_ids"`
-	Keys    []document.JWK `json:"keys"`
-	JWKS    trust.JWKS     `json:"jwks"`
-}
-
-func (s *supplier) kids(ctx context.Context, ref trust.Ref) (k kids, err error) {
-	data, err := s.objects.Get(ctx, ref.Key())
+// sendKeyHistory sends what trust reads to find the keys that a revocation names.
+func (s *supplier) sendKeyHistory(ctx context.Context, a *trust.Admission, ref trust.Ref) error {
+	revocation, err := record.Document[trust.Revocation](ctx, record.Reader{Objects: s.objects}, ref)
 	if err != nil {
-		return k, err
+		return err
 	}
-	e, err := document.ParseEnvelope(data)
-	if err == nil {
-		err = json.Unmarshal(e.Payload, &k)
+	read := []string{trust.AdmissionKey(s.Deployment, a.Seq)}
+	_, _, err = a.Resolve(func(key string) ([]byte, error) {
+		read = append(read, key)
+		return s.objects.Get(ctx, key)
+	}, revocation.KeyIDs)
+	if err != nil {
+		return err
 	}
-	return k, document.Within(ref.Key(), err)
-}
-
-// sendKeyHistory goes back from a until each revoked kid has named a key.
-func (s *supplier) sendKeyHistory(ctx context.Context, a *trust.Admission, revocation trust.Ref) error {
-	wanted, err := s.kids(ctx, revocation)
-	for searched := map[string]bool{}; err == nil; a, err = a.Previous(s.source(ctx)) {
-		for _, doc := range a.Documents() {
-			if doc.Type != trust.TypePolicy && doc.Type != trust.TypeInventory || searched[doc.Key()] {
-				continue
-			}
-			searched[doc.Key()] = true
-			found, err := s.kids(ctx, doc.Ref)
-			if err := document.First(err, s.send(ctx, doc.Key())); err != nil {
-				return err
-			}
-			for _, key := range slices.Concat(found.Keys, found.JWKS.Keys) {
-				wanted.Revoked = slices.DeleteFunc(wanted.Revoked, func(kid string) bool { return kid == key.ID })
-			}
-		}
-		if err := s.send(ctx, trust.AdmissionKey(s.Deployment, a.Seq)); err != nil || len(wanted.Revoked) == 0 || a.Seq == 1 {
-			return err
-		}
-	}
-	return err
+	return s.send(ctx, read...)
 }
 
 // send skips what the reader holds, and a contract that a crash left unpublished.

@@ -51,7 +51,7 @@ func tone(status string) string {
 	}
 }
 
-func short(digest string) string { return document.Visible(digest[:min(len(digest), 12)]) }
+func short(digest string) string { return document.Visible(record.Short(digest)) }
 
 func count(n int) string {
 	if n < 1000 {

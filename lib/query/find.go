@@ -16,7 +16,7 @@ import (
 
 var (
 	indexForm  = regexp.MustCompile(`^\d{1,11}$`)
-	digestForm = regexp.MustCompile(`^[0-9a-f]{12,64}$`)
+	digestForm = regexp.MustCompile(fmt.Sprintf(`^[0-9a-f]{%d,64}$`, record.ShortDigest))
 )
 
 // Lookup finds a leaf by its index, or by the start of its record's digest. A
@@ -29,7 +29,7 @@ func Lookup(ctx context.Context, l *ledger.Ledger, name string) (ledger.Leaf, er
 	}
 	if !digestForm.MatchString(name) {
 		return ledger.Leaf{}, BadInput("record", fmt.Errorf(
-			"want a leaf's index, or at least 12 hex digits of a record's digest, got %s", document.Quote(name)))
+			"want a leaf's index, or at least %d hex digits of a record's digest, got %s", record.ShortDigest, document.Quote(name)))
 	}
 	// Newest first, since people mostly ask about a run that has just ended.
 	leaf, found, err := first(l.Leaves(ctx, ledger.Filter{Record: name, Descending: true}))
@@ -49,16 +49,18 @@ func Open(ctx context.Context, p *pipeline.Pipeline, name string) (ledger.Leaf, 
 	return leaf, r, err
 }
 
+// NamesContract says whether ContractDigest takes typed.
+func NamesContract(typed string) bool { return checkContract("", strings.ToLower(typed)) == nil }
+
 // ContractDigest completes the first digits of a published contract's digest, as
 // tables show them. A whole digest is returned as it is, published or not.
 func ContractDigest(ctx context.Context, p *pipeline.Pipeline, typed string) (string, error) {
 	typed = strings.ToLower(typed)
-	search, err := NewSearch(p, Terms{Contract: typed, Kind: record.KindPublication})
-	if err = document.First(err, BadInput("contract", checkContract("", typed))); err != nil || len(typed) != record.ShortDigest {
+	if err := BadInput("contract", checkContract("", typed)); err != nil || len(typed) != record.ShortDigest {
 		return typed, err
 	}
 	found := ""
-	for leaf, err := range search.All(ctx, Oldest) {
+	for leaf, err := range p.Ledger.Leaves(ctx, ledger.Filter{Kind: record.KindPublication, Tags: []string{record.TagContract + typed}}) {
 		if err != nil {
 			return "", err
 		}

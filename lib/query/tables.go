@@ -40,13 +40,13 @@ func (r *Report) Tables() []*Table {
 	for _, h := range r.Deployments {
 		summary.add(h.AgentID, h.Environment, h.Percent(), h.Failing.String(), h.Unproved.String(), h.Idle.String(), h.runs(), h.opening())
 		for _, e := range h.Exceptions {
-			exceptions.add(append(e.cells(h), e.causes(), e.gates(), short(e.Causes[0].RecordSHA256))...)
+			exceptions.add(append(e.cells(h), e.causes(), e.gates(), record.Short(e.Causes[0].RecordSHA256))...)
 		}
 		for _, g := range h.Gaps {
 			gaps.add(append(g.cells(h), g.Cause)...)
 		}
 		for _, v := range h.Releases {
-			releases.add(h.AgentID, h.Environment, moment(v.Time), v.ReleaseID, short(v.ContractSHA256), v.Approver, v.Submitter, v.delivered(), v.evaluated())
+			releases.add(h.AgentID, h.Environment, moment(v.Time), v.ReleaseID, record.Short(v.ContractSHA256), v.Approver, v.Submitter, v.delivered(), v.evaluated())
 			if v.Changes != nil {
 				changes.addChanges(h, v, "widens", v.Changes.Widens)
 				changes.addChanges(h, v, "narrows", v.Changes.Narrows)
@@ -66,8 +66,6 @@ func moment(t document.Time) string {
 	}
 	return t.Instant().UTC().Format(time.RFC3339)
 }
-
-func short(digest string) string { return digest[:min(len(digest), record.ShortDigest)] }
 
 func joined[T any](items []T, word func(T) string) string {
 	words := make([]string, len(items))
@@ -116,7 +114,7 @@ func (r *Release) evaluated() string {
 }
 
 func (r Revocation) subjects() string {
-	contracts := joined(r.Contracts, func(digest string) string { return "contract " + short(digest) })
+	contracts := joined(r.Contracts, func(digest string) string { return "contract " + record.Short(digest) })
 	keys := joined(r.KeyIDs, func(kid string) string { return "key " + kid })
 	if contracts != "" && keys != "" {
 		contracts += ", "

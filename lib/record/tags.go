@@ -23,11 +23,14 @@ const (
 	ShortDigest = 12
 )
 
+// Short is a digest as tables show it, and commands accept it.
+func Short(digest string) string { return digest[:min(len(digest), ShortDigest)] }
+
 // names is a set of tags.
 type names map[string]bool
 
 func (n names) contract(digest string) {
-	n[TagContract+digest], n[TagContract+digest[:min(len(digest), ShortDigest)]] = true, true
+	n[TagContract+digest], n[TagContract+Short(digest)] = true, true
 }
 
 // beyond gives a scope to those of n that other lacks.
