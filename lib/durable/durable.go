@@ -9,11 +9,18 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
-// Place gives a draft its name: os.Rename to replace a file, or os.Link to give
-// fs.ErrExist instead.
+// Place gives a draft its name: Replace, or os.Link to give fs.ErrExist instead.
 type Place func(draft, path string) error
+
+// Replace renames. Windows refuses that while another process reads path, so there it waits a little.
+func Replace(draft, path string) error { return robustio.Rename(draft, path) }
+
+// Read reads a file that another process may be replacing, and waits likewise.
+func Read(path string) ([]byte, error) { return robustio.ReadFile(path) }
 
 // Write streams a draft into scratch, a folder on path's file system, and puts it
 // at path once it is whole. The umask narrows mode.

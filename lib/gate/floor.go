@@ -63,7 +63,7 @@ func (f *floor) save() error {
 	}
 	data, err := document.Indented(f.file)
 	if err == nil {
-		err = durable.WriteBytes(f.path, filepath.Dir(f.path), 0o600, os.Rename, data)
+		err = durable.WriteBytes(f.path, filepath.Dir(f.path), 0o600, durable.Replace, data)
 	}
 	if err != nil {
 		return fmt.Errorf("saving the floor: %w", err)

@@ -46,7 +46,7 @@ func (f *folder) path(name string) string {
 
 // read returns the file at name beneath top, or port.ErrNotFound.
 func (f *folder) read(top, name string) ([]byte, error) {
-	data, err := os.ReadFile(f.path(path.Join(top, name)))
+	data, err := durable.Read(f.path(path.Join(top, name)))
 	if !isAbsent(err) {
 		return data, err
 	}
@@ -78,7 +78,7 @@ func (f *folder) create(name string, data []byte, mode fs.FileMode) error {
 }
 
 func (f *folder) replace(name string, data []byte, mode fs.FileMode) error {
-	return f.write(name, data, mode, os.Rename)
+	return f.write(name, data, mode, durable.Replace)
 }
 
 func (f *folder) write(name string, data []byte, mode fs.FileMode, place durable.Place) error {
