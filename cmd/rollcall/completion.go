@@ -32,6 +32,9 @@ compdef _rollcall rollcall
 }
 
 func (c *completionCmd) Run(a *app) error {
+	if a.JSON {
+		return a.printJSON(map[string]string{"shell": c.Shell, "script": completionScripts[c.Shell]})
+	}
 	_, err := io.WriteString(a.stdout, completionScripts[c.Shell])
 	return err
 }

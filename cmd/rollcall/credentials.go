@@ -2,7 +2,6 @@ package main
 
 import (
 	"strings"
-	"unicode"
 
 	"github.com/rollcall/rollcall/lib/author"
 	"github.com/rollcall/rollcall/lib/challenge"
@@ -15,8 +14,8 @@ type credentialsCmd struct {
 type credentialsSetCmd struct {
 	deploymentArgs
 	TokenFile string `required:"" placeholder:"FILE" help:"The bearer token."`
-	Cert      string `required:"" placeholder:"FILE" help:"The client certificate chain, in PEM."`
-	Key       string `required:"" placeholder:"FILE" help:"Its private key, in PEM."`
+	Cert      string `required:"" placeholder:"FILE" help:"The client certificate chain."`
+	Key       string `required:"" placeholder:"FILE" help:"Its private key."`
 }
 
 func (c *credentialsSetCmd) Run(a *app) error {
@@ -48,21 +47,17 @@ func (c *credentialsSetCmd) read() (*challenge.Credentials, error) {
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := author.ReadText(c.Cert)
+	id, err := author.ReadIdentity(c.Cert, c.Key)
 	if err != nil {
 		return nil, err
 	}
-	key, err := author.ReadText(c.Key)
-	if err != nil {
-		return nil, err
-	}
-	credentials := &challenge.Credentials{Token: token, CertificatePEM: string(certificate), KeyPEM: string(key)}
+	credentials := &challenge.Credentials{Token: token, CertificatePEM: string(id.CertificatePEM), KeyPEM: string(id.KeyPEM)}
 	return credentials, author.InFile(c.Cert+" and "+c.Key, credentials.Check())
 }
 
 func readToken(path string) (string, error) {
 	return author.ParseFile(path, func(text []byte) (string, error) {
-		token := strings.TrimRightFunc(string(text), unicode.IsSpace)
+		token := strings.TrimSpace(string(text))
 		return token, challenge.CheckToken(token)
 	})
 }

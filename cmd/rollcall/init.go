@@ -11,7 +11,7 @@ import (
 )
 
 type initCmd struct {
-	RootKey string `placeholder:"FILE" help:"The root's public key, as a JWK or PEM. A stack got its own when it was deployed."`
+	RootKey string `placeholder:"FILE" help:"The root's public key. A stack got its own when it was deployed."`
 }
 
 func (c *initCmd) Run(a *app) error {

@@ -15,7 +15,7 @@ type inspectCmd struct {
 }
 
 func (c *inspectCmd) Run(a *app) error {
-	found, err := author.ParseFile(c.File, author.Inspect)
+	found, err := author.ParseBytes(c.File, author.Inspect)
 	if err != nil {
 		return err
 	}

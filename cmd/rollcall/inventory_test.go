@@ -4,7 +4,6 @@ import (
 	"io"
 	"log"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -18,47 +17,38 @@ import (
 )
 
 func TestInventory(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata/inventory",
-		RequireExplicitExec: true,
-		Setup: func(env *testscript.Env) error {
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			env.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-			return nil
-		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "capture": capture, "deploy": deploy, "gate": serveIdentity, "expand": expandInto, "await": awaitInventory,
-		},
-	})
+	testscript.Run(t, scriptsIn("testdata/inventory", scriptCommands{"gate": serveIdentity, "await": awaitInventory}))
 }
 
 // gate VARIABLE INSTANCE serves a new gate of bot in production, with the
 // certificates in d/tls, and sets the variable to its port.
 func serveIdentity(ts *testscript.TestScript, _ bool, args []string) {
-	root, err := author.ReadPublicKey(ts.MkAbs("root.pub"))
+	_, port, err := serveGate(ts.MkAbs("."), ts.MkAbs(args[0]), "production", args[1], ts.Defer)
 	ts.Check(err)
-	d := document.Deployment{AgentID: "bot", Environment: "production"}
-	g, err := gate.New(gate.Config{
-		Deployment: d, InstanceID: args[1], Issuer: author.Issuer(d), ReleaseID: "claimed",
-		Roots: []document.Key{root}, Source: gate.Folder(ts.MkAbs(".rollcall/objects")), StateDir: ts.MkAbs(args[0]),
+	ts.Setenv(args[0], port)
+}
+
+// serveGate serves a gate of bot, from the store and the scaffold in dir.
+func serveGate(dir, state, environment, instance string, cleanup func(func())) (g *gate.Gate, port string, err error) {
+	root, err := author.ReadPublicKey(dir + "/root.pub")
+	if err != nil {
+		return nil, "", err
+	}
+	d := document.Deployment{AgentID: "bot", Environment: environment}
+	g, gateErr := gate.New(gate.Config{
+		Deployment: d, InstanceID: instance, Issuer: author.Issuer(d), ReleaseID: "claimed",
+		Roots: []document.Key{root}, Source: gate.Folder(dir + "/.rollcall/objects"), StateDir: state,
 	})
-	ts.Check(err)
-	tls := ts.MkAbs("d/tls")
+	tls := dir + "/d/tls"
 	endpoint, err := pki.FromFiles(pki.Files{Certificate: tls + "/gate.pem", Key: tls + "/gate.key", Authorities: tls + "/ca.pem"})
-	ts.Check(err)
+	if err := document.First(gateErr, err); err != nil {
+		return nil, "", err
+	}
 	server := httptest.NewUnstartedServer(g.Handler())
 	server.TLS, server.Config.ErrorLog = endpoint.ServerConfig(author.CollectorName), log.New(io.Discard, "", 0)
 	server.StartTLS()
-	ts.Defer(server.Close)
-	ts.Setenv(args[0], server.URL[strings.LastIndex(server.URL, ":")+1:])
-}
-
-// expand TEMPLATE FILE fills in variables, and replaces the file in one step.
-func expandInto(ts *testscript.TestScript, _ bool, args []string) {
-	ts.Check(author.ReplaceFile(ts.MkAbs(args[1]), func(w io.Writer) error {
-		_, err := io.WriteString(w, os.Expand(ts.ReadFile(args[0]), ts.Getenv))
-		return err
-	}))
+	cleanup(server.Close)
+	return g, server.URL[strings.LastIndex(server.URL, ":")+1:], nil
 }
 
 // await N waits until the ledger holds N admissions.

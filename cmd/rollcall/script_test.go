@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
 	"regexp"
@@ -10,25 +11,29 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/rollcall/rollcall/lib/author"
 )
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"rollcall": main})
 }
 
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata",
-		RequireExplicitExec: true,
+type scriptCommands = map[string]func(*testscript.TestScript, bool, []string)
+
+func TestScripts(t *testing.T) { testscript.Run(t, scriptsIn("testdata", nil)) }
+
+// scriptsIn gives a folder's transcripts the commands that all share, and their own.
+func scriptsIn(dir string, own scriptCommands, variables ...string) testscript.Params {
+	commands := scriptCommands{"exits": exits, "replace": replace, "capture": capture, "deploy": deploy, "example": example, "expand": expandInto}
+	maps.Copy(commands, own)
+	return testscript.Params{
+		Dir: dir, RequireExplicitExec: true, Cmds: commands,
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			env.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+			env.Vars = append(append(env.Vars, "GORACE=atexit_sleep_ms=0", "AWS_EC2_METADATA_DISABLED=true"), variables...)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "replace": replace, "capture": capture, "deploy": deploy, "example": example,
-		},
-	})
+	}
 }
 
 // exits STATUS COMMAND... runs a command that must end with just that status.
@@ -67,6 +72,11 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("no match for %s", args[1])
 	}
 	ts.Setenv(args[0], match[1])
+}
+
+// expand TEMPLATE FILE fills in variables, and replaces the file in one step.
+func expandInto(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(author.ReplaceBytes(ts.MkAbs(args[1]), []byte(os.Expand(ts.ReadFile(args[0]), ts.Getenv)), 0o600))
 }
 
 // deploy AGENT scaffolds an agent in production, in the folder d, and runs the

@@ -19,8 +19,8 @@ import (
 type listenFlags struct {
 	Listen    string `default:"127.0.0.1:8470" placeholder:"ADDR" help:"Where to listen (default: ${default}). Any address but loopback needs a token and TLS."`
 	TokenFile string `placeholder:"FILE" help:"A token that clients must give, as a bearer token or a password."`
-	Cert      string `placeholder:"FILE" and:"tls" help:"The server's certificate chain, in PEM."`
-	Key       string `placeholder:"FILE" and:"tls" help:"Its private key, in PEM."`
+	Cert      string `placeholder:"FILE" and:"tls" help:"The server's certificate chain."`
+	Key       string `placeholder:"FILE" and:"tls" help:"Its private key."`
 }
 
 func (f *listenFlags) listen(a *app, log *slog.Logger) (*server.Server, error) {
@@ -32,13 +32,12 @@ func (f *listenFlags) listen(a *app, log *slog.Logger) (*server.Server, error) {
 		}
 	}
 	if f.Cert != "" {
-		certificate, certErr := author.ReadText(f.Cert)
-		key, keyErr := author.ReadText(f.Key)
-		identity, err := tls.X509KeyPair(certificate, key)
-		if err := document.First(certErr, keyErr, author.InFile(f.Cert+" and "+f.Key, err)); err != nil {
+		id, readErr := author.ReadIdentity(f.Cert, f.Key)
+		pair, err := id.Pair()
+		if err := document.First(readErr, author.InFile(f.Cert+" and "+f.Key, err)); err != nil {
 			return nil, err
 		}
-		config.TLS = &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{identity}}
+		config.TLS = &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{*pair}}
 	}
 	s, err := server.Listen(a.ctx, config)
 	if err != nil {

@@ -7,11 +7,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"testing"
-
-	"github.com/rollcall/rollcall/lib/trust/trusttest"
 )
 
 func TestServeVerifiesWhatAnotherProcessSubmitsAndAnnouncesIt(t *testing.T) {
@@ -36,12 +33,7 @@ func TestServeVerifiesWhatAnotherProcessSubmitsAndAnnouncesIt(t *testing.T) {
 		}
 	}))
 	defer hook.Close()
-	save := func(path, text string) {
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	save("url", hook.URL+"\r\n")
+	save(t, "url", hook.URL+"\r\n")
 	must(row("keygen", "root"), row("keygen", "gate"), row("init", "--root-key", "root.pub"),
 		row("scaffold", "agent", "--env", "live", "--dir", "d", "--gate", "g=gate.pub", "--collector", "https://127.0.0.1:1"),
 		row("webhook", "set", "--url-file", "url"), row("webhook", "test"))
@@ -62,7 +54,7 @@ func TestServeVerifiesWhatAnotherProcessSubmitsAndAnnouncesIt(t *testing.T) {
 	}
 	go io.Copy(io.Discard, logs) //nolint:errcheck // it ends with the pipe
 
-	save("d/policy.yaml", strings.Replace(string(trusttest.Must(os.ReadFile("d/policy.yaml"))(t)), "settle_seconds: 120", "settle_seconds: 0", 1))
+	save(t, "d/policy.yaml", strings.Replace(load(t, "d/policy.yaml"), "settle_seconds: 120", "settle_seconds: 0", 1))
 	must((&scaffoldCmd{deploymentArgs: deploymentArgs{"agent", "live"}, Dir: "d"}).steps("root.key")...)
 	if text := <-told; !strings.HasPrefix(text, `rollcall: drift: "agent" in "live" is ERROR (collector_unreachable)`) {
 		t.Errorf("told %q", text)

@@ -12,8 +12,8 @@ import (
 
 // signingFlags choose a key, and where its signature goes.
 type signingFlags struct {
-	Key string `required:"" placeholder:"KEY" help:"The private key, as a JWK or PEM file, or kms: and a KMS key's ARN or alias/NAME."`
-	Kid string `help:"The key's id in the trust policy, if not the file's own. A PEM or KMS key's own is its thumbprint."`
+	Key string `required:"" placeholder:"KEY" help:"The private key, as a JWK, PEM or DER file, or kms: and a KMS key's ARN or alias/NAME."`
+	Kid string `help:"The key's id in the trust policy, if not the file's own. Only a JWK has one; any other key's is its thumbprint."`
 	Out string `placeholder:"FILE" help:"Where to write the signed document; - is standard output."`
 }
 

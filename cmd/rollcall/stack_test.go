@@ -36,26 +36,19 @@ func TestStackScripts(t *testing.T) {
 	trusttest.Must(db.UpdateTimeToLive(t.Context(), &dynamodb.UpdateTimeToLiveInput{
 		TableName: replayTable, TimeToLiveSpecification: &tables.TimeToLiveSpecification{AttributeName: new("expires_at"), Enabled: new(true)},
 	}))(t)
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata/stack", RequireExplicitExec: true,
-		Setup: func(env *testscript.Env) error {
-			env.Vars = append(append(env.Vars, "GORACE=atexit_sleep_ms=0"), server.Env()...)
-			return nil
+	scripts := scriptsIn("testdata/stack", scriptCommands{
+		"start-functions": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Defer(runSteps(t, stack)) },
+		"recreate-replay-table": func(*testscript.TestScript, bool, []string) {
+			trusttest.Must(db.DeleteTable(t.Context(), &dynamodb.DeleteTableInput{TableName: replayTable}))(t)
+			awstest.CreateTable(t, stack.Config, *replayTable, "pk")
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "capture": capture,
-			"start-functions": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Defer(runSteps(t, stack)) },
-			"recreate-replay-table": func(*testscript.TestScript, bool, []string) {
-				trusttest.Must(db.DeleteTable(t.Context(), &dynamodb.DeleteTableInput{TableName: replayTable}))(t)
-				awstest.CreateTable(t, stack.Config, *replayTable, "pk")
-			},
-			"dead-letter": func(ts *testscript.TestScript, _ bool, _ []string) {
-				dead := *stack.Settings
-				dead.Queues = dead.DeadLetterQueues
-				ts.Check(trusttest.Must(aws.Open(stack.Config, &dead))(t).Queue.Send(t.Context(), port.Verify, []byte("x"), 0))
-			},
+		"dead-letter": func(ts *testscript.TestScript, _ bool, _ []string) {
+			dead := *stack.Settings
+			dead.Queues = dead.DeadLetterQueues
+			ts.Check(trusttest.Must(aws.Open(stack.Config, &dead))(t).Queue.Send(t.Context(), port.Verify, []byte("x"), 0))
 		},
-	})
+	}, server.Env()...)
+	testscript.Run(t, scripts)
 }
 
 func deployStack(t *testing.T, server moto.Server) *aws.Stack {

@@ -1,6 +1,8 @@
 package cdk
 
 import (
+	"encoding/base64"
+	"encoding/pem"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,7 +31,10 @@ func validProps(t *testing.T) Props {
 
 func TestRootKeyIsWrittenAfresh(t *testing.T) {
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(edwardsJWK, ""), "\x00") + "\x00"
-	for _, text := range []string{edwardsJWK, utf16, "\uFEFF" + edwardsJWK + "\r\n", "our root\n" + strings.ReplaceAll(edwardsPEM, "\n", "\r\n")} {
+	block, _ := pem.Decode([]byte(edwardsPEM))
+	encoded := base64.StdEncoding.EncodeToString(block.Bytes)
+	kms := `{"KeyId": "k", "KeyUsage": "SIGN_VERIFY", "PublicKey": "` + encoded + `"}`
+	for _, text := range []string{edwardsJWK, utf16, string(block.Bytes), encoded + "\r\n", `"` + encoded + `"`, kms, "\uFEFF" + edwardsJWK + "\r\n", "our root\n" + strings.ReplaceAll(edwardsPEM, "\n", "\r\n")} {
 		if got, err := rootKeyPEM(text); got != edwardsPEM {
 			t.Errorf("%q gave %q, %v", text, got, err)
 		}
@@ -46,6 +51,7 @@ func TestBadPropsAreRefused(t *testing.T) {
 		"root key is private":     func(p *Props) { p.RootKey = strings.Replace(edwardsJWK, "{", `{"d":"secret",`, 1) },
 		"give its public half":    func(p *Props) { p.RootKey += "\n-----BEGIN EC PRIVATE KEY-----\nsecret" },
 		"more than one PEM block": func(p *Props) { p.RootKey = edwardsPEM + edwardsPEM },
+		"not for SIGN_VERIFY":     func(p *Props) { p.RootKey = `{"PublicKey":"AA==","KeyUsage":"KEY_AGREEMENT"}` },
 		"not text":                func(p *Props) { p.RootKey = "{\x00" },
 		"neither a JWK":           func(p *Props) { p.RootKey = "root.pub" },
 		"neither Ed25519":         func(p *Props) { p.RootKey = `{"kty":"RSA"}` },

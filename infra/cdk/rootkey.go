@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"crypto/elliptic"
 	"crypto/x509"
+	"encoding/asn1"
 	"encoding/base64"
 	"encoding/pem"
 	"errors"
@@ -23,10 +24,15 @@ var (
 )
 
 // rootKeyPEM writes the key afresh, so that nothing else in its file can reach the template.
-func rootKeyPEM(text string) (string, error) {
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), text)
+func rootKeyPEM(file string) (string, error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), file)
+	text = strings.TrimSpace(text)
+	_, notDER := asn1.Unmarshal([]byte(file), new([]asn1.RawValue))
+	decoded, notBase64 := base64.StdEncoding.DecodeString(strings.Trim(text, `"`))
 	var key any
-	switch text = strings.TrimSpace(text); {
+	switch {
+	case notDER == nil:
+		key, err = parseDER([]byte(file))
 	case err != nil || strings.Contains(text, "\x00"):
 		err = errors.New("is not text; save it as UTF-8")
 	case text == "":
@@ -34,7 +40,9 @@ func rootKeyPEM(text string) (string, error) {
 	case strings.Contains(text, "PRIVATE KEY"):
 		err = errPrivate
 	case strings.HasPrefix(text, "{"):
-		key, err = parseJWK(text)
+		key, err = parseJSON(text)
+	case notBase64 == nil:
+		key, err = parseDER(decoded)
 	default:
 		key, err = parsePEM(text)
 	}
@@ -53,9 +61,13 @@ func parsePEM(text string) (any, error) {
 	if second, _ := pem.Decode(rest); second != nil {
 		return nil, errors.New("has more than one PEM block; give one key")
 	}
-	key, err := x509.ParsePKIXPublicKey(block.Bytes)
+	return parseDER(block.Bytes)
+}
+
+func parseDER(der []byte) (any, error) {
+	key, err := x509.ParsePKIXPublicKey(der)
 	if err != nil {
-		return nil, fmt.Errorf("is unreadable: %w", err)
+		return nil, fmt.Errorf("is unreadable as a public key: %w", err)
 	}
 	_, edwards := key.(ed25519.PublicKey)
 	if ec, ok := key.(*ecdsa.PublicKey); edwards || ok && ec.Curve == elliptic.P256() {
@@ -64,13 +76,17 @@ func parsePEM(text string) (any, error) {
 	return nil, errKeyType
 }
 
-func parseJWK(text string) (any, error) {
+// parseJSON reads a JWK, or what aws kms get-public-key prints.
+func parseJSON(text string) (any, error) {
 	var jwk struct {
 		Type    string  `json:"kty"`
 		Curve   string  `json:"crv"`
 		X       string  `json:"x"`
 		Y       string  `json:"y"`
 		Private *string `json:"d"`
+
+		DER   []byte `json:"PublicKey"`
+		Usage string `json:"KeyUsage"`
 	}
 	if err := json.Unmarshal([]byte(text), &jwk); err != nil {
 		return nil, fmt.Errorf("is not a JWK: %w", err)
@@ -80,6 +96,10 @@ func parseJWK(text string) (any, error) {
 	switch kind := jwk.Type + " " + jwk.Curve; {
 	case jwk.Private != nil:
 		return nil, errPrivate
+	case jwk.DER != nil && jwk.Usage != "" && jwk.Usage != "SIGN_VERIFY":
+		return nil, errors.New("is a KMS key that is not for SIGN_VERIFY")
+	case jwk.DER != nil:
+		return parseDER(jwk.DER)
 	case kind != "OKP Ed25519" && kind != "EC P-256":
 		return nil, errKeyType
 	case errX != nil || errY != nil || len(x) != 32:

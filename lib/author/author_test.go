@@ -78,7 +78,7 @@ func TestATagCannotPublishASecret(t *testing.T) {
 	source, edited := filepath.Join(dir, "policy.yaml"), filepath.Join(dir, "edited.yaml")
 	for _, c := range []struct{ old, new, want string }{
 		{"!key keys/goal.pub", "!key keys/goal.key", "is private key material"},
-		{"tls/ca.pem", "tls/ca.key", "holds no PEM certificate"},
+		{"tls/ca.pem", "tls/ca.key", "holds no certificate in PEM or DER"},
 		{"!certificates tls/ca.pem", "!include tls/token", `the tag "!include" is not known here`},
 	} {
 		rewrite(t, source, edited, func(s string) string { return strings.Replace(s, c.old, c.new, 1) })

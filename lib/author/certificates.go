@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/pki"
 )
 
@@ -19,6 +20,19 @@ const (
 
 	authorityName = "ca"
 )
+
+// ReadCertificates returns a file's certificates as PEM, and nothing else in it.
+func ReadCertificates(path string) (string, error) {
+	bundle, err := ParseBytes(path, document.CertificatesPEM)
+	return string(bundle), err
+}
+
+// ReadIdentity reads a certificate chain and its key as PEM. One file may hold both.
+func ReadIdentity(certificatePath, keyPath string) (pki.Identity, error) {
+	chain, chainErr := ParseBytes(certificatePath, document.CertificatesPEM)
+	key, keyErr := ParseBytes(keyPath, document.PrivateKeyPEM)
+	return pki.Identity{CertificatePEM: chain, KeyPEM: key}, document.First(chainErr, keyErr)
+}
 
 // CreateTLS writes a private CA, an identity for the verifier, the collector, the
 // gates and the mirror, and a bearer token. hosts are where the verifier reaches

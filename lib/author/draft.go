@@ -30,6 +30,8 @@ func ReadDraft(path string) (*Draft, error) {
 	return ParseFile(path, func(text []byte) (*Draft, error) {
 		if envelope, err := document.ParseEnvelope(text); err == nil {
 			return draftIn(envelope)
+		} else if isSignedPath(path) && !bytes.Contains(text, []byte("schema_version")) {
+			return nil, err
 		}
 		if strings.EqualFold(filepath.Ext(path), ".json") {
 			return NewDraft(text)
@@ -98,6 +100,8 @@ func SignedPath(path string) string {
 	stem := strings.TrimSuffix(path, filepath.Ext(path))
 	return strings.TrimSuffix(stem, ".signed") + ".signed.json"
 }
+
+func isSignedPath(path string) bool { return SignedPath(path) == path }
 
 // DraftOf validates and canonicalizes a document that was built in Go.
 func DraftOf(body document.Schema) (*Draft, error) {

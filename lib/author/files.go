@@ -48,16 +48,25 @@ func ReadFile(path string) ([]byte, error) {
 	return data, InFile(path, err)
 }
 
-// ParseFile reads a text file and parses it, blaming the file for any fault.
-func ParseFile[T any](path string, parse func(text []byte) (T, error)) (v T, err error) {
+// ParseBytes reads a file that need not be text and parses it, blaming the file for any fault.
+func ParseBytes[T any](path string, parse func(file []byte) (T, error)) (v T, err error) {
 	data, err := ReadFile(path)
 	if err != nil {
 		return v, err
 	}
-	if data, err = document.Text(data); err == nil {
-		v, err = parse(data)
-	}
+	v, err = parse(data)
 	return v, InFile(path, err)
+}
+
+// ParseFile is ParseBytes for text.
+func ParseFile[T any](path string, parse func(text []byte) (T, error)) (T, error) {
+	return ParseBytes(path, func(file []byte) (v T, err error) {
+		text, err := document.Text(file)
+		if err != nil {
+			return v, err
+		}
+		return parse(text)
+	})
 }
 
 // ReadText reads a text file as UTF-8.
@@ -103,7 +112,7 @@ func replaceFile(path string, mode fs.FileMode, write func(io.Writer) error) err
 		return InFile(path, errors.New("is not a regular file"))
 	}
 	var own error // the caller's, which is not the file's fault
-	err := durable.Write(path, filepath.Dir(path), mode, os.Rename, func(w io.Writer) error {
+	err := durable.Write(path, filepath.Dir(path), mode, durable.Replace, func(w io.Writer) error {
 		own = write(w)
 		return own
 	})

@@ -44,20 +44,23 @@ func (i *Inspection) Check(key document.Key) {
 }
 
 // Inspect reads a signed document, a readback token, a checkpoint or a key.
-func Inspect(text []byte) (*Inspection, error) {
+func Inspect(file []byte) (*Inspection, error) {
+	text, _ := document.Text(file) // only a key may be other than text
+	text = bytes.TrimSpace(text)
 	checkpoint, isCheckpoint := checkpointIn(text)
 	switch {
-	case bytes.Contains(text, []byte("_b64")):
+	case bytes.Contains(text, []byte("payload_b64")) || bytes.Contains(text, []byte("signature_b64")):
 		return inspectEnvelope(text)
 	case isCheckpoint:
 		return inspectCheckpoint(checkpoint)
 	case bytes.HasPrefix(text, []byte("eyJ")):
-		return inspectToken(bytes.TrimSpace(text))
-	case bytes.Contains(text, []byte("KEY-----")) || bytes.Contains(text, []byte(`"kty"`)) && !bytes.Contains(text, []byte("schema_version")):
-		return inspectKey(text)
-	default:
+		return inspectToken(text)
+	}
+	found, err := inspectKey(file)
+	if errors.Is(err, document.ErrNoKey) || err != nil && bytes.Contains(text, []byte("schema_version")) {
 		return nil, errors.New("is not a signed document, a readback token, a checkpoint or a key")
 	}
+	return found, err
 }
 
 func inspectEnvelope(text []byte) (*Inspection, error) {
@@ -100,11 +103,13 @@ func inspectToken(compact []byte) (*Inspection, error) {
 	}, token.Claims)
 }
 
-func inspectKey(text []byte) (*Inspection, error) {
-	if private, err := document.ParsePrivateKey(text); err == nil {
+func inspectKey(file []byte) (*Inspection, error) {
+	if private, err := document.ParsePrivateKey(file); err == nil {
 		return showing(&Inspection{Type: "private key", KeyID: private.Key().ID}, private.Key().JWK())
+	} else if errors.Is(err, document.ErrEncrypted) {
+		return nil, err
 	}
-	key, err := document.ParsePublicKey(text)
+	key, err := document.ParsePublicKey(file)
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,10 @@
 package author
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"github.com/rollcall/rollcall/lib/document"
 )
@@ -42,32 +42,29 @@ func CreatePublicKey(path string, key document.Key) error {
 	return CreateFile(path, public, 0o644)
 }
 
-// ReadPublicKey reads a JWK or PEM file.
+// ReadPublicKey reads a file in any form that document.ParsePublicKey takes.
 func ReadPublicKey(path string) (document.Key, error) {
-	return ParseFile(path, document.ParsePublicKey)
+	return ParseBytes(path, document.ParsePublicKey)
 }
 
-// ReadPrivateKey reads a JWK or PEM file. A kid replaces the file's own.
+// ReadPrivateKey reads a JWK, PEM or DER file. A kid replaces the file's own.
 func ReadPrivateKey(path, kid string) (*document.PrivateKey, error) {
-	key, err := ParseFile(path, document.ParsePrivateKey)
+	key, err := ParseBytes(path, document.ParsePrivateKey)
 	if err != nil {
 		return nil, err
 	}
 	return key.Named(kid)
 }
 
-// privatePEM also matches keys that rollcall cannot use: RSA, encrypted, OpenSSH.
-var privatePEM = regexp.MustCompile(`(?m)^-----BEGIN .*PRIVATE KEY-----`)
-
+// holdsPrivateKey also finds keys that rollcall cannot use: RSA, encrypted, damaged.
 func holdsPrivateKey(path string) bool {
 	const largestKeyFile = 64 << 10
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largestKeyFile {
 		return false
 	}
-	text, err := ReadText(path)
-	if err != nil {
-		return false
-	}
-	_, err = document.ParsePrivateKey(text)
-	return err == nil || privatePEM.Match(text)
+	file, _ := ReadFile(path) // what cannot be read holds nothing
+	text, _ := document.Text(file)
+	_, signing := document.ParsePrivateKey(file)
+	_, other := document.PrivateKeyPEM(file)
+	return signing == nil || other == nil || errors.Is(other, document.ErrEncrypted) || bytes.Contains(text, []byte("PRIVATE KEY-----\n"))
 }

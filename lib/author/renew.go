@@ -44,11 +44,12 @@ func ListTLS(dir string) ([]Certificate, error) {
 }
 
 func describe(path string) (Certificate, error) {
-	return ParseFile(path, func(text []byte) (Certificate, error) {
-		block, _ := pem.Decode(text)
-		if block == nil || block.Type != "CERTIFICATE" {
-			return Certificate{}, errors.New("does not start with a PEM certificate")
+	return ParseBytes(path, func(file []byte) (Certificate, error) {
+		chain, err := document.CertificatesPEM(file)
+		if err != nil {
+			return Certificate{}, err
 		}
+		block, _ := pem.Decode(chain)
 		c, err := x509.ParseCertificate(block.Bytes)
 		if err != nil {
 			return Certificate{}, err
@@ -72,10 +73,9 @@ func IssueTLS(dir, name string, hosts []string, now time.Time) error {
 		return fmt.Errorf("the name %s is not up to 64 letters, digits, dots and dashes", document.Quote(name))
 	}
 	stem, caStem := filepath.Join(dir, name), filepath.Join(dir, authorityName)
-	certificate, certificateErr := ReadText(caStem + ".pem")
-	key, keyErr := ReadText(caStem + ".key")
-	ca, err := pki.LoadAuthority(certificate, key)
-	if err := document.First(certificateErr, keyErr, InFile(caStem+".pem", err)); err != nil {
+	own, readErr := ReadIdentity(caStem+".pem", caStem+".key")
+	ca, err := pki.LoadAuthority(own.CertificatePEM, own.KeyPEM)
+	if err := document.First(readErr, InFile(caStem+".pem", err)); err != nil {
 		return err
 	}
 	if len(hosts) == 0 {

@@ -1,10 +1,7 @@
 package author
 
 import (
-	"encoding/pem"
-	"errors"
 	"path/filepath"
-	"strings"
 
 	"github.com/rollcall/rollcall/lib/document"
 )
@@ -34,32 +31,18 @@ func tags(dir string) map[string]document.Tag {
 	}
 }
 
-// ReadCertificates returns a PEM file's certificates, and nothing else in it.
-func ReadCertificates(path string) (string, error) { return ParseFile(path, certificates) }
-
-func certificates(text []byte) (string, error) {
-	var bundle strings.Builder
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == "CERTIFICATE" {
-			bundle.Write(pem.EncodeToMemory(block))
-		}
-	}
-	if bundle.Len() == 0 {
-		return "", errors.New("holds no PEM certificate")
-	}
-	return bundle.String(), nil
-}
-
 // digestOf is a signed document's digest, or else that of the file's own bytes.
 func digestOf(path string) (string, error) {
-	data, err := ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	if text, err := document.Text(data); err == nil {
-		if envelope, err := document.ParseEnvelope(text); err == nil {
+	return ParseBytes(path, func(file []byte) (string, error) {
+		text, textErr := document.Text(file)
+		envelope, err := document.ParseEnvelope(text)
+		switch {
+		case err == nil && textErr == nil:
 			return envelope.Digest(), nil
+		case isSignedPath(path):
+			return "", document.First(textErr, err)
+		default:
+			return document.Digest(file), nil
 		}
-	}
-	return document.Digest(data), nil
+	})
 }

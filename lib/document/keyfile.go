@@ -5,58 +5,70 @@ import (
 	"context"
 	"crypto"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
-	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// ParsePublicKey reads a JWK, or a PEM "PUBLIC KEY" as openssl and KMS write it.
-// A key without a kid is named by its thumbprint.
+// ParsePublicKey reads a JWK, a "PUBLIC KEY" in PEM, DER or base64, or the JSON of
+// aws kms get-public-key. A key without a kid is named by its thumbprint.
 func ParsePublicKey(file []byte) (Key, error) {
-	text, err := Text(file)
-	if err != nil {
-		return Key{}, errNoKey
+	if text, ok := objectIn(file); ok {
+		return publicInJSON(text)
 	}
-	if isObject(text) {
-		jwk := JWK{ID: unnamed}
-		if err := decodeTexts(text, &jwk); err != nil {
-			return Key{}, err
-		}
-		key, err := jwk.Key()
-		if err == nil && key.ID == unnamed {
-			key.ID = key.Thumbprint()
-		}
-		return key, err
+	return publicInPKIX(file)
+}
+
+func publicInJSON(text []byte) (Key, error) {
+	var other struct {
+		PublicKey string         `json:"PublicKey"`
+		KeyUsage  string         `json:"KeyUsage"`
+		Keys      jsontext.Value `json:"keys"`
 	}
-	block, err := keyBlock(text)
+	jwk := JWK{ID: unnamed}
+	switch err := First(decodeTexts(text, &other), decodeTexts(text, &jwk)); {
+	case err != nil:
+		return Key{}, err
+	case jwk.Type == "" && other.Keys != nil:
+		return Key{}, errors.New("is a set of JWKs; keep one key in a file")
+	case jwk.Type == "" && other.KeyUsage != "" && other.KeyUsage != "SIGN_VERIFY":
+		return Key{}, Invalid("KeyUsage", `want "SIGN_VERIFY", got %s`, Quote(other.KeyUsage))
+	case jwk.Type == "" && other.PublicKey != "":
+		key, err := publicInPKIX([]byte(other.PublicKey))
+		return key, Within("PublicKey", err)
+	}
+	key, err := jwk.Key()
+	if err == nil && key.ID == unnamed {
+		key.ID = key.Thumbprint()
+	}
+	return key, err
+}
+
+func publicInPKIX(file []byte) (Key, error) {
+	block, err := keyBlock(file, publicType)
 	if err != nil {
 		return Key{}, err
 	}
-	if block.Type != "PUBLIC KEY" {
-		return Key{}, fmt.Errorf("holds a %s; want a PUBLIC KEY, as from openssl pkey -pubout", Quote(block.Type))
-	}
 	public, err := x509.ParsePKIXPublicKey(block.Bytes)
 	if err != nil {
-		return Key{}, fmt.Errorf("is not a readable public key: %w", err)
+		return Key{}, fmt.Errorf("is not a readable public key on Ed25519 or P-256: %w", err)
 	}
 	return NewKey(public)
 }
 
 const unnamed = "\x00unnamed"
 
-var errNoKey = errors.New("is neither a JWK nor a PEM key")
-
-// ParsePrivateKey reads a private JWK, or PKCS #8 or SEC 1 in PEM. A key without
-// a kid is named by its thumbprint.
-func ParsePrivateKey(text []byte) (*PrivateKey, error) {
-	raw, kid, err := parsePrivate(text)
+// ParsePrivateKey reads a private JWK, or PKCS #8 or SEC 1 in PEM or DER. A key
+// without a kid is named by its thumbprint.
+func ParsePrivateKey(file []byte) (*PrivateKey, error) {
+	raw, kid, err := parsePrivate(file)
 	if err != nil {
 		return nil, err
 	}
 	private, ok := raw.(crypto.Signer)
 	if !ok {
-		return nil, errors.New("holds no private signing key; is it the public half?")
+		return nil, errNotPrivate
 	}
 	key, err := newPrivateKey(private, kid)
 	if err != nil {
@@ -69,12 +81,13 @@ func ParsePrivateKey(text []byte) (*PrivateKey, error) {
 	return key, nil
 }
 
+var errNotPrivate = errors.New("holds no private signing key; is it the public half?")
+
 func parsePrivate(file []byte) (raw any, kid string, err error) {
-	text, err := Text(file)
-	if err != nil {
-		return nil, "", errNoKey
-	}
-	if isObject(text) {
+	if text, ok := objectIn(file); ok {
+		if _, err := publicInJSON(text); err == nil {
+			return nil, "", errNotPrivate
+		}
 		var jwk JWK
 		if err := decodeTexts(text, &jwk); err != nil {
 			return nil, "", err
@@ -85,35 +98,28 @@ func parsePrivate(file []byte) (raw any, kid string, err error) {
 		raw, err = privateFromJWK(text)
 		return raw, jwk.ID, err
 	}
-	block, err := keyBlock(text)
+	block, err := keyBlock(file, privateType)
 	if err != nil {
 		return nil, "", err
 	}
-	switch {
-	case block.Type == "ENCRYPTED PRIVATE KEY" || block.Headers["DEK-Info"] != "":
-		err = errors.New("is encrypted; decrypt it with openssl pkey")
-	case block.Type == "PRIVATE KEY":
+	switch block.Type {
+	case privateType:
 		raw, err = x509.ParsePKCS8PrivateKey(block.Bytes)
-	case block.Type == "EC PRIVATE KEY":
+	case sec1Type:
 		raw, err = x509.ParseECPrivateKey(block.Bytes)
 	default:
-		err = fmt.Errorf("holds a %s; want a PRIVATE KEY", Quote(block.Type))
+		return nil, "", fmt.Errorf("holds a %s; want an Ed25519 or P-256 PRIVATE KEY", Quote(block.Type))
 	}
-	return raw, "", err
+	if err != nil {
+		return nil, "", fmt.Errorf("is not a readable private key on Ed25519 or P-256: %w", err)
+	}
+	return raw, "", nil
 }
 
-// keyBlock passes over the parameters that openssl ecparam writes before a key.
-func keyBlock(text []byte) (*pem.Block, error) {
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		if !strings.HasSuffix(block.Type, "PARAMETERS") {
-			return block, nil
-		}
-	}
-	return nil, errNoKey
-}
-
-func isObject(text []byte) bool {
-	return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
+// objectIn returns the file's text, if that is a JSON object.
+func objectIn(file []byte) ([]byte, bool) {
+	text, err := Text(file)
+	return text, err == nil && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
 }
 
 // Marshal returns the key as a private JWK, which unlike PEM keeps its kid.

@@ -66,7 +66,11 @@ func TestUnusableKeyFiles(t *testing.T) {
 	own, other := key.Key().JWK(), newKey(t, document.P256).Key().JWK()
 	private := string(trusttest.Must(key.Marshal())(t))
 	for text, want := range map[string]string{
-		"":                       "is neither a JWK nor a PEM key",
+		"":                    "is not a key in PEM or DER",
+		`{"keys":[]}`:         "is a set of JWKs",
+		public384 + public384: "holds 2 keys",
+		public384[:90]:        "cut short",
+		`{"PublicKey":"AA==","KeyUsage":"KEY_AGREEMENT"}`: `KeyUsage: want "SIGN_VERIFY"`,
 		public384:                "got one on P-384",
 		publicRSA:                "got an RSA key",
 		private384:               `holds a "PRIVATE KEY"; want a PUBLIC KEY`,

@@ -1,10 +1,8 @@
 package document
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"regexp"
 	"strings"
@@ -18,17 +16,12 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// Text returns a file's bytes as UTF-8, honouring a byte order mark.
-func Text(file []byte) ([]byte, error) {
-	return io.ReadAll(TextReader(bytes.NewReader(file)))
-}
-
 // Tag gives the value of a YAML scalar that carries a local tag, as in
 // "!digest authority.yaml". into is nil where no member is expected.
 type Tag func(argument string, into *Shape) (any, error)
 
-// FromYAML turns one YAML document into JSON. The shape decides what is text,
-// so that an unquoted release_id of 1.10 stays "1.10" and does not become 1.1.
+// FromYAML turns one YAML document, as Text returns it, into JSON. The shape decides
+// what is text, so that an unquoted release_id of 1.10 stays "1.10" and is not 1.1.
 func FromYAML(text []byte, shape *Shape, tags map[string]Tag) ([]byte, error) {
 	body, err := parseYAML(text)
 	if err != nil {
@@ -46,14 +39,13 @@ func parseYAML(text []byte) (ast.Node, error) {
 	if len(text) > MaxYAMLBytes {
 		return nil, fmt.Errorf("is larger than the limit of %d MiB for YAML; use JSON", MaxYAMLBytes>>20)
 	}
-	// The scanner folds CRLF wrongly inside scalars that span lines.
-	tokens := lexer.Tokenize(strings.ReplaceAll(string(text), "\r\n", "\n"))
+	tokens := lexer.Tokenize(string(text))
 	if err := checkTokens(tokens); err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0)
 	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
-		return nil, onLine(located.GetToken(), "is not valid YAML: %s", Clip(located.GetMessage(), 200))
+		return nil, onLine(located.GetToken(), "is not valid YAML: %s%s", Clip(located.GetMessage(), 200), unseenCause(text))
 	} else if err != nil {
 		return nil, fmt.Errorf("is not valid YAML: %w", err)
 	}
@@ -63,6 +55,15 @@ func parseYAML(text []byte) (ast.Node, error) {
 		}
 	}
 	return nil, errors.New("is empty")
+}
+
+// unseenCause points out what text pasted from a web page has, and no editor shows.
+func unseenCause(text []byte) string {
+	before, _, found := strings.Cut(string(text), "\u00a0")
+	if !found {
+		return ""
+	}
+	return fmt.Sprintf("; line %d has a no-break space, which YAML does not take for a space", strings.Count(before, "\n")+1)
 }
 
 func onLine(t *token.Token, format string, args ...any) error {
@@ -108,14 +109,21 @@ func (r *yamlReader) value(node ast.Node, shape *Shape, depth int) (any, error) 
 	case *ast.SequenceNode:
 		return r.list(node.Values, shape, depth)
 	case *ast.LiteralNode:
-		return r.value(node.Value, shape, depth)
+		return r.value(node.Value, nil, depth)
 	case *ast.NullNode:
 		return nil, nil
 	case *ast.StringNode:
+		if at.Type == token.StringType && shape != nil && shape.Kind == reflect.String && inCurlyQuotes(node.Value) {
+			return nil, onLine(at, "%s is in curly quotes, which would become part of it; use straight ones", Quote(node.Value))
+		}
 		return node.Value, nil
 	default:
 		return scalar(node, shape), nil
 	}
+}
+
+func inCurlyQuotes(text string) bool {
+	return strings.HasPrefix(text, "“") && strings.HasSuffix(text, "”") || strings.HasPrefix(text, "‘") && strings.HasSuffix(text, "’")
 }
 
 // Octal, hexadecimal and the like differ between YAML versions, so they are text.

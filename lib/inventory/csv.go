@@ -6,16 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/rollcall/rollcall/lib/document"
 )
 
 // csv reads a table. Its header is the first line that, split at one of the usual
 // separators, names an instance and an address. Whatever is above it is a title.
 func (l Layout) csv(text []byte) ([]Member, error) {
-	if !bytes.Contains(text, []byte("\n")) {
-		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n")) // as Excel's "CSV (Macintosh)" ends lines
-	}
 	number := 0
 	for line := range bytes.Lines(text) {
 		number++
@@ -33,6 +33,15 @@ func (l Layout) csv(text []byte) ([]Member, error) {
 	return nil, fmt.Errorf("has no header: one line %w, as in instance,address,release", errNoHeader)
 }
 
+// reformatted is a number with a decimal comma or an exponent: 1.10 as 1,1.
+var reformatted = regexp.MustCompile(`^\s*(\d+,\d+|\d([.,]\d+)?E\+\d+)\s*$`)
+
+// repeatsHeader finds where a second file was joined to the first.
+func repeatsHeader(cells []string, at map[string]int) bool {
+	names := func(meaning string) bool { return at[meaning] < len(cells) && column(cells[at[meaning]]) == meaning }
+	return names("instance") && names("address")
+}
+
 func newReader(text []byte, separator rune) *csv.Reader {
 	reader := csv.NewReader(bytes.NewReader(text))
 	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
@@ -41,6 +50,7 @@ func newReader(text []byte, separator rune) *csv.Reader {
 
 func (l Layout) rows(reader *csv.Reader, header []string, at map[string]int, above int) ([]Member, error) {
 	filled := func(cell string) bool { return strings.TrimSpace(cell) != "" }
+	release, hasRelease := at["release"]
 	var all roster
 	for {
 		cells, err := reader.Read()
@@ -50,9 +60,11 @@ func (l Layout) rows(reader *csv.Reader, header []string, at map[string]int, abo
 			return nil, fmt.Errorf("line %d: %w", above+bad.StartLine, bad.Err)
 		}
 		switch {
-		case !slices.ContainsFunc(cells, filled) || slices.Equal(cells, header):
+		case !slices.ContainsFunc(cells, filled) || repeatsHeader(cells, at):
 		case slices.ContainsFunc(cells[min(len(cells), len(header)):], filled):
 			err = fmt.Errorf("has %d cells, but the header has %d; quote a cell that holds %q", len(cells), len(header), reader.Comma)
+		case hasRelease && release < len(cells) && reformatted.MatchString(cells[release]):
+			err = document.Invalid("release", "%s is a number as a spreadsheet writes it; format that column as text, and type it again", document.Quote(cells[release]))
 		default:
 			err = l.addRow(&all, at, cells)
 		}

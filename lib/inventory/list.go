@@ -28,7 +28,7 @@ var columns = map[string]string{
 }
 
 var (
-	punctuation = regexp.MustCompile(`[\s\p{Z}_-]+`)
+	punctuation = regexp.MustCompile(`[\s\p{Z}\x{feff}_-]+`)
 	hostName    = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
 	yamlStart   = regexp.MustCompile(`(?m)^\s*(- |[\[{]|gates:)`)
 )

@@ -77,7 +77,7 @@ func (l Layout) Pods(text []byte) ([]Member, error) {
 	}
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("is not what kubectl get pods -o json prints: %w", err)
+		return nil, fmt.Errorf("is not what kubectl get pods -o json prints: %w", explain(err))
 	case list.Items == nil || !slices.Contains([]string{"List", "PodList", "Pod"}, list.Kind):
 		return nil, fmt.Errorf("is not a list of pods: its kind is %s, and it must have items", document.Quote(list.Kind))
 	case list.Metadata.Continue != "":
@@ -96,6 +96,13 @@ func (l Layout) Pods(text []byte) ([]Member, error) {
 		}
 	}
 	return all.members, nil
+}
+
+func explain(err error) error {
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fmt.Errorf("the value at %s is of another kind", document.Quote(string(wrong.JSONPointer)))
+	}
+	return document.Explain(err)
 }
 
 func (l Layout) member(p *pod) Member {

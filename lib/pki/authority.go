@@ -41,8 +41,17 @@ type Identity struct {
 	CertificatePEM, KeyPEM []byte
 }
 
-func (id Identity) parse() (*tls.Certificate, error) {
-	pair, err := tls.X509KeyPair(id.CertificatePEM, id.KeyPEM)
+// Pair returns the identity for TLS. Its members may be files as people save them.
+func (id Identity) Pair() (*tls.Certificate, error) {
+	chain, err := document.CertificatesPEM(id.CertificatePEM)
+	if err != nil {
+		return nil, fmt.Errorf("the certificate's file %w", err)
+	}
+	key, err := document.PrivateKeyPEM(id.KeyPEM)
+	if err != nil {
+		return nil, fmt.Errorf("the key's file %w", err)
+	}
+	pair, err := tls.X509KeyPair(chain, key)
 	if err != nil {
 		return nil, fmt.Errorf("the certificate and key are not a usable pair: %w", err)
 	}
@@ -72,7 +81,7 @@ func NewAuthority(name string, now time.Time) (*Authority, error) {
 // LoadAuthority reads an authority back from its PEM.
 func LoadAuthority(certificatePEM, keyPEM []byte) (*Authority, error) {
 	id := Identity{certificatePEM, keyPEM}
-	pair, err := id.parse()
+	pair, err := id.Pair()
 	if err != nil {
 		return nil, err
 	}

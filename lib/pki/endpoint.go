@@ -19,7 +19,7 @@ type Endpoint struct {
 
 // FromPEM returns an endpoint that never changes.
 func FromPEM(id Identity, authoritiesPEM []byte) (*Endpoint, error) {
-	pair, err := id.parse()
+	pair, err := id.Pair()
 	if err != nil {
 		return nil, err
 	}
@@ -30,10 +30,14 @@ func FromPEM(id Identity, authoritiesPEM []byte) (*Endpoint, error) {
 	return &Endpoint{func() (*tls.Certificate, *x509.CertPool, error) { return pair, pool, nil }}, nil
 }
 
-func parseAuthorities(text []byte) (*x509.CertPool, error) {
+func parseAuthorities(file []byte) (*x509.CertPool, error) {
+	bundle, err := document.CertificatesPEM(file)
+	if err != nil {
+		return nil, fmt.Errorf("the authorities' file %w", err)
+	}
 	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(text) {
-		return nil, errors.New("the authorities hold no PEM certificate")
+	if !pool.AppendCertsFromPEM(bundle) {
+		return nil, errors.New("the authorities' file holds no certificate that can be used")
 	}
 	return pool, nil
 }

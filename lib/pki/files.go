@@ -9,11 +9,9 @@ import (
 	"log/slog"
 	"os"
 	"sync"
-
-	"github.com/rollcall/rollcall/lib/document"
 )
 
-// Files names an endpoint's PEM files.
+// Files names an endpoint's files, in PEM or DER.
 type Files struct {
 	Certificate, Key, Authorities string
 
@@ -64,37 +62,29 @@ func (r *reloader) current() (*tls.Certificate, *x509.CertPool, error) {
 }
 
 func (r *reloader) readAuthorities() error {
-	text, err := readText(r.files.Authorities)
-	if err != nil || r.pool != nil && bytes.Equal(text, r.authorities) {
+	file, err := os.ReadFile(r.files.Authorities)
+	if err != nil || r.pool != nil && bytes.Equal(file, r.authorities) {
 		return err
 	}
-	r.authorities = text
-	r.pool, err = parseAuthorities(text)
+	r.authorities = file
+	r.pool, err = parseAuthorities(file)
 	return err
 }
 
 func (r *reloader) readIdentity() (err error) {
 	var id Identity
-	if id.CertificatePEM, err = readText(r.files.Certificate); err != nil {
+	if id.CertificatePEM, err = os.ReadFile(r.files.Certificate); err != nil {
 		return err
 	}
-	if id.KeyPEM, err = readText(r.files.Key); err != nil {
+	if id.KeyPEM, err = os.ReadFile(r.files.Key); err != nil {
 		return err
 	}
 	if r.pair != nil && bytes.Equal(id.CertificatePEM, r.identity.CertificatePEM) && bytes.Equal(id.KeyPEM, r.identity.KeyPEM) {
 		return nil
 	}
-	pair, err := id.parse()
+	pair, err := id.Pair()
 	if err == nil {
 		r.identity, r.pair = id, pair
 	}
 	return err
-}
-
-func readText(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return document.Text(data)
 }

@@ -53,7 +53,7 @@ func TestFilesAreReloaded(t *testing.T) {
 
 	meet(nextCA, "second", "unknown authority")
 	write(files.Authorities, nil)
-	meet(ca, "second", "no PEM certificate")
+	meet(ca, "second", "no certificate in PEM or DER")
 	write(files.Authorities, nextCA.CertificatePEM)
 	meet(nextCA, "second", "")
 	meet(ca, "second", "unknown authority")

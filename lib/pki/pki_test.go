@@ -151,5 +151,5 @@ func TestBadInput(t *testing.T) {
 	_, err = pki.LoadAuthority(ca.CertificatePEM, id.KeyPEM)
 	wantError(t, err, "not a usable pair")
 	_, err = pki.FromPEM(id, ca.KeyPEM)
-	wantError(t, err, "no PEM certificate")
+	wantError(t, err, "no certificate in PEM or DER")
 }

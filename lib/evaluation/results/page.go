@@ -31,7 +31,7 @@ type Block struct {
 
 var frontMatter = regexp.MustCompile(`(?sm)\A(\s*)---[ \t]*(\n.*?)^---[ \t]*$`)
 
-// ReadPage reads text that is Markdown.
+// ReadPage reads Markdown, as document.TextReader gives it.
 func ReadPage(from io.Reader) (*Page, error) {
 	data, err := io.ReadAll(io.LimitReader(from, maxPageBytes+1))
 	if err != nil {
@@ -39,7 +39,7 @@ func ReadPage(from io.Reader) (*Page, error) {
 	} else if len(data) > maxPageBytes {
 		return nil, fmt.Errorf("is larger than the limit of %d KiB for Markdown", maxPageBytes>>10)
 	}
-	p, source := &Page{}, strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(data))
+	p, source := &Page{}, strings.ReplaceAll(string(data), "\u00a0", " ")
 	if match := frontMatter.FindStringSubmatch(source); match != nil {
 		p.Front, source = []byte(match[1]+match[2]), source[len(match[0]):]
 	}

@@ -2,10 +2,12 @@ package results
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,15 +21,14 @@ const maxTitleLines = 20
 type table struct {
 	header      []string
 	separator   rune
-	bareCR      bool // lines end as in Excel's "CSV (Macintosh)"
-	line, start int  // the header's line, and the offset after it
+	line, start int // the header's line, and the offset after it
+
+	// By mark: the first number that has it, and the first in which it may group thousands.
+	marked, grouped map[rune]string
 }
 
 func findTable(head []byte, isHeader func([]string) bool) *table {
-	t := &table{}
-	if first := bytes.IndexAny(head, "\r\n"); first >= 0 && head[first] == '\r' && !bytes.HasPrefix(head[first:], []byte("\r\n")) {
-		t.bareCR, head = true, bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
-	}
+	t := &table{marked: map[rune]string{}, grouped: map[rune]string{}}
 	for line := range bytes.Lines(head) {
 		if t.line, t.start = t.line+1, t.start+len(line); t.line > maxTitleLines {
 			break
@@ -66,9 +67,6 @@ func (t *table) each(text io.Reader, use func(cells map[string]string) error) er
 	if _, err := io.CopyN(io.Discard, text, int64(t.start)); err != nil {
 		return err
 	}
-	if t.bareCR {
-		text = crToLF{text}
-	}
 	w := &window{from: text}
 	reader, done := t.reader(w), int64(0)
 	w.consumed = func() int64 { return done }
@@ -105,7 +103,8 @@ func (t *table) row(cells []string, use func(map[string]string) error) error {
 	for i, name := range t.header[:named] {
 		byName[name] = cells[i]
 	}
-	return use(byName)
+	err := use(byName)
+	return document.First(t.checkMarks(), err)
 }
 
 // decimal undoes the decimal comma of a spreadsheet that separates cells otherwise.
@@ -113,13 +112,25 @@ func (t *table) decimal(cell string) string {
 	if t.separator == ',' {
 		return cell
 	}
+	if i := strings.IndexAny(cell, ".,"); i >= 0 {
+		mark := rune(cell[i])
+		t.marked[mark] = cmp.Or(t.marked[mark], cell)
+		if t.grouped[mark] == "" && mayBeThousands.MatchString(cell) {
+			t.grouped[mark] = cell
+		}
+	}
 	return strings.Replace(cell, ",", ".", 1)
 }
 
-type crToLF struct{ io.Reader }
+var mayBeThousands = regexp.MustCompile(`^\s*[1-9]\d{0,2}[.,]\d{3}\s*$`)
 
-func (r crToLF) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
-	return n, err
+// checkMarks refuses 3.600 in a file that also has 0,2.
+func (t *table) checkMarks() error {
+	for _, marks := range [][2]rune{{'.', ','}, {',', '.'}} {
+		if grouped, other := t.grouped[marks[0]], t.marked[marks[1]]; grouped != "" && other != "" {
+			return fmt.Errorf("%s may count thousands, since %s has another decimal mark; save it with no separator of thousands",
+				document.Quote(grouped), document.Quote(other))
+		}
+	}
+	return nil
 }
