@@ -1,5 +1,5 @@
 # build and demo need only Go. The race detector needs a C compiler, the CDK needs Node.js, and the
-# stack's tests need openssl and moto. Node.js and moto are installed into .tools if micromamba is there.
+# tests need openssl and moto. Node.js and moto are installed into .tools if micromamba is there.
 # The console's test uses the system's Chromium or Chrome; on Debian it fetches one if there is none.
 MODULES := . interop infra/cdk
 LINT_VERSION := v2.15.0
@@ -31,6 +31,7 @@ chromium:
 	@interop/browser/get-chromium "$(CURDIR)/.tools/chromium"
 
 lint: $(LINT)
+	go run ./tools/imports
 	for module in $(MODULES); do (cd $$module && "$(LINT)" run ./...) || exit 1; done
 
 vet:
@@ -40,7 +41,40 @@ $(LINT):
 	GOBIN="$(dir $(LINT))" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 clean:
-	rm -rf bin .tools infra/cdk/cdk.out
+	rm -rf bin dist .tools infra/cdk/cdk.out
+
+# Releases. The same commit and version of Go give the same bytes.
+PLATFORMS ?= $(foreach system,linux darwin windows,$(system)/amd64 $(system)/arm64)
+VULN_VERSION := v1.10.0
+VULN := $(CURDIR)/.tools/govulncheck-$(VULN_VERSION)/govulncheck
+
+.PHONY: dist test-install vuln
+
+# Nobody's own settings may reach a release.
+dist test-install: export CGO_ENABLED = 0
+dist test-install: export GOFLAGS = -mod=readonly
+dist test-install: export GOWORK = off
+dist test-install: export GOAMD64 = v1
+dist test-install: export GOARM64 = v8.0
+release = GOOS=$(patsubst %/,%,$(dir $(1))) GOARCH=$(notdir $(1)) go build -trimpath -buildvcs=true -ldflags=-s -o $(2)/ ./cmd/rollcall
+
+dist: functions
+	rm -rf dist .tools/dist
+	$(foreach platform,$(PLATFORMS),$(call release,$(platform),.tools/dist/$(platform)) &&) true
+	go run ./tools/pack dist $(PLATFORMS:%=.tools/dist/%/rollcall*) $(FUNCTIONS:%=bin/lambda/%/bootstrap)
+
+test-install:
+	rm -rf .tools/$@
+	$(call release,$(shell go env GOHOSTOS)/$(shell go env GOHOSTARCH),.tools/$@)
+	go run ./tools/pack .tools/$@ .tools/$@/rollcall
+	tools/try-install .tools/$@/*.tar.gz
+
+# It needs to reach vuln.go.dev.
+vuln: $(VULN)
+	for module in $(MODULES); do "$(VULN)" -C $$module ./... || exit 1; done
+
+$(VULN):
+	GOBIN="$(dir $(VULN))" go install golang.org/x/vuln/cmd/govulncheck@$(VULN_VERSION)
 
 # What make test only samples. docs/reliability.md has the method.
 SCHEDULES ?= 100000

@@ -4,6 +4,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 5 * * 1" # a vulnerability is published without any commit
 
 permissions:
   contents: read
@@ -16,14 +18,16 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [lint vet, test synth, test-localstack]
+        targets: [lint vet, test synth, test-localstack, vuln test-install]
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0 # go install reads the history
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
           go-version: 1.26.x
+          check-latest: true
           cache-dependency-path: "**/go.sum"
       - uses: actions/setup-node@v5
         with:
