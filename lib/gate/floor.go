@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/durable"
@@ -86,34 +85,8 @@ func (f *floor) admits(a *trust.Admission) (trust.Revocations, error) {
 	if f.admission == nil || a.Policy.Epoch > f.admission.Policy.Epoch {
 		return nil, nil
 	}
-	if err := f.precedes(a); err != nil {
+	if err := f.admission.Precedes(a); err != nil {
 		return nil, fmt.Errorf("%w, which has seen admission %d: %w", ErrRollback, f.admission.Seq, err)
 	}
 	return a.Revocations[:len(f.admission.Revocations)], nil
-}
-
-// precedes does not walk a gap in the chain, since withholding one link would
-// then hide a revocation. It holds the far side to what no chain may undo: a
-// retired contract key could otherwise sign a high number over an old policy.
-func (f *floor) precedes(a *trust.Admission) error {
-	seen := f.admission
-	same := func(x, y trust.Revoked) bool {
-		return x.Ref == y.Ref && slices.Equal(x.Contracts, y.Contracts) && slices.Equal(x.Thumbprints, y.Thumbprints)
-	}
-	switch known := len(seen.Revocations); {
-	case a.Seq < seen.Seq:
-		return fmt.Errorf("its head names admission %d", a.Seq)
-	case a.Seq == seen.Seq:
-		return document.CheckEqual("admission_sha256", a.Digest(), "the floor", seen.Digest())
-	case a.Seq == seen.Seq+1:
-		return a.Follows(seen)
-	case a.Policy.Version < seen.Policy.Version:
-		return fmt.Errorf("admission %d goes back to trust policy version %d", a.Seq, a.Policy.Version)
-	case a.NextManifestVersion() < seen.NextManifestVersion():
-		return fmt.Errorf("admission %d goes back to an earlier manifest", a.Seq)
-	case len(a.Revocations) < known || !slices.EqualFunc(a.Revocations[:known], seen.Revocations, same):
-		return fmt.Errorf("admission %d drops a revocation", a.Seq)
-	default:
-		return nil
-	}
 }

@@ -2,9 +2,7 @@ package trust
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/rollcall/rollcall/lib/document"
@@ -85,6 +83,15 @@ type Admission struct {
 	digest string
 }
 
+// LoadAdmission reads a deployment's admission number seq.
+func LoadAdmission(source Source, d document.Deployment, seq int64) (*Admission, error) {
+	data, err := source(AdmissionKey(d, seq))
+	if err != nil {
+		return nil, fmt.Errorf("reading admission %d: %w", seq, err)
+	}
+	return ParseAdmission(data, d, seq)
+}
+
 // ParseAdmission reads the object stored as a deployment's admission number seq.
 func ParseAdmission(data []byte, d document.Deployment, seq int64) (*Admission, error) {
 	a := &Admission{digest: document.Digest(data)}
@@ -154,68 +161,6 @@ func (a *Admission) Documents() []TypedRef {
 		refs = append(refs, TypedRef{TypeRevocation, r.Ref})
 	}
 	return refs
-}
-
-// Follows refuses an admission that is not a legal next link after prev, which
-// is nil before the first. It looks at no document; Open does.
-func (a *Admission) Follows(prev *Admission) error {
-	if prev == nil {
-		prev = &Admission{Deployment: a.Deployment, Root: a.Root}
-	}
-	if a.Deployment != prev.Deployment || a.Seq != prev.Seq+1 || a.Prev != prev.digest {
-		return a.broken(errors.New("it does not name the admission before it"))
-	}
-	// Each change may alter its own part. The rest must stay as it was.
-	rest, epoch := *a, a.Policy.Epoch
-	var err error
-	switch {
-	case a.Change == TypePolicy:
-		err = a.Policy.replacesPolicy(prev.Policy)
-		rest.Policy = prev.Policy
-	case a.Change == TypeInventory && a.Inventory != nil:
-		err = a.Inventory.replaces(prev.inventoryFloor(), epoch)
-		rest.Inventory = prev.Inventory
-	case a.Change == TypeManifest && len(a.Releases) > 0:
-		err = document.First(a.Releases[0].Manifest.replaces(prev.manifestFloor(), epoch), prev.holds(a.Releases[1:]))
-		rest.Releases = prev.Releases
-	case a.Change == TypeRevocation && len(a.Revocations) > 0:
-		rest.Revocations = a.Revocations[:len(a.Revocations)-1]
-	case a.Change == TypeRoot && a.Root.Version > prev.Root.Version:
-		rest.Root = prev.Root
-	default:
-		err = fmt.Errorf("its change %s is not one that it holds", document.Quote(string(a.Change)))
-	}
-	if err == nil && !rest.sameDocuments(prev) {
-		err = fmt.Errorf("it alters more than the %s", a.Change)
-	}
-	return a.broken(err)
-}
-
-func (a *Admission) broken(err error) error {
-	if err == nil {
-		return nil
-	}
-	return TypeAdmission.distrust(BrokenChain, fmt.Errorf("number %d: %w", a.Seq, err))
-}
-
-// sameDocuments leaves out Voided, which is the policy's to say and Open's to check.
-func (a *Admission) sameDocuments(b *Admission) bool {
-	return a.Root == b.Root && a.Policy == b.Policy && reflect.DeepEqual(a.Inventory, b.Inventory) &&
-		slices.EqualFunc(a.Releases, b.Releases, sameRelease) &&
-		slices.EqualFunc(a.Revocations, b.Revocations, func(x, y Revoked) bool {
-			return x.Ref == y.Ref && slices.Equal(x.Contracts, y.Contracts) && slices.Equal(x.Thumbprints, y.Thumbprints)
-		})
-}
-
-func sameRelease(a, b ReleaseRefs) bool { return reflect.DeepEqual(a, b) }
-
-func (a *Admission) holds(releases []ReleaseRefs) error {
-	for _, release := range releases {
-		if held := a.Release(release.ReleaseID); held == nil || !sameRelease(*held, release) {
-			return fmt.Errorf("its overlap revives release %s", document.Quote(release.ReleaseID))
-		}
-	}
-	return nil
 }
 
 // Release returns the release with that id, or nil.

@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/rollcall/rollcall/lib/document"
@@ -68,22 +67,4 @@ func (a *Admitter) resolve(kids []string) ([]string, error) {
 			"%s has never named a key in this deployment's policy or inventory", document.Quote(unknown[0])))
 	}
 	return thumbprints, nil
-}
-
-// Previous loads the admission before a, which must not be the first.
-func (a *Admission) Previous(source Source) (*Admission, error) {
-	prev, err := LoadAdmission(source, a.Deployment, a.Seq-1)
-	if err != nil {
-		return nil, err
-	}
-	return prev, a.Follows(prev)
-}
-
-// LoadAdmission reads a deployment's admission number seq.
-func LoadAdmission(source Source, d document.Deployment, seq int64) (*Admission, error) {
-	data, err := source(AdmissionKey(d, seq))
-	if err != nil {
-		return nil, fmt.Errorf("reading admission %d: %w", seq, err)
-	}
-	return ParseAdmission(data, d, seq)
 }

@@ -100,6 +100,13 @@ func (c Roots) ever() []document.Key {
 	return append(keys, c.Pinned...)
 }
 
+// Signers returns the keys that signed the newest root document.
+func (c Roots) Signers() []document.Key {
+	return slices.DeleteFunc(c.ever(), func(key document.Key) bool {
+		return len(c.Rotations) == 0 || signedBy([]document.Key{key}, c.Rotations[len(c.Rotations)-1].envelopes) == nil
+	})
+}
+
 // CheckPolicy refuses a policy whose signer is no longer a root.
 func (c Roots) CheckPolicy(ref Ref) error {
 	if HasKey(c.Current(), ref.Thumbprint) {
