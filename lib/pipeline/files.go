@@ -14,6 +14,9 @@ import (
 	"github.com/rollcall/rollcall/lib/trust"
 )
 
+// maxPayloadBytes keeps each document that gates fetch within the 8 MiB that they read.
+const maxPayloadBytes = 4 << 20
+
 // File is a submitted file. Its name appears in messages, and never in evidence.
 type File struct {
 	Name string
@@ -104,6 +107,9 @@ func (s *submitted) identify() error {
 	}
 	if s.kind = trust.TypeOf(label.SchemaVersion); s.kind == "" || s.kind == trust.TypeHead {
 		return document.Invalid("schema_version", "%s is not a type that can be submitted", document.Quote(label.SchemaVersion))
+	}
+	if size := len(s.envelope.Payload); size > maxPayloadBytes && s.kind != trust.TypeInventory {
+		return document.Invalid("payload_b64", "holds %d bytes; the limit is %d MiB for all but an inventory", size, maxPayloadBytes>>20)
 	}
 	_ = json.Unmarshal(s.envelope.Payload, &s.claims) // trust will word any fault better
 	if s.kind == trust.TypeRoot {

@@ -7,6 +7,9 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 )
 
+// MaxGates bounds an inventory, and so the time that a run takes and the size of its record.
+const MaxGates = 100_000
+
 // Inventory is the orchestrator's list of gates, and the keys each may attest with.
 type Inventory struct {
 	Header
@@ -34,6 +37,9 @@ type JWKS struct {
 
 // Check applies every rule that needs no other document and no clock.
 func (v *Inventory) Check() error {
+	if len(v.Instances) > MaxGates || len(v.JWKS.Keys) > 2*MaxGates {
+		return document.Invalid("", "has %d gates and %d keys; the limit is %d gates, and twice as many keys", len(v.Instances), len(v.JWKS.Keys), MaxGates)
+	}
 	if v.Idle && len(v.Instances) > 0 {
 		return document.Invalid("idle", "is true, but instances lists gates")
 	}

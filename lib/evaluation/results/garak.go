@@ -81,5 +81,5 @@ func (f *File) addGarak(e *garakEntry) error {
 	m.Sum.SetInt64(passed)
 	entry(&f.Probes, probe+"/"+detector).Merge(m)
 	f.metric(PassRate).Merge(m)
-	return nil
+	return f.checkParts()
 }

@@ -21,16 +21,17 @@ type junitCase struct {
 // readJUnit counts test cases, and not the suites' totals. A skipped test is unscored.
 func (f *File) readJUnit(text io.Reader) error {
 	w := &window{from: text}
-	dec, done := xml.NewDecoder(w), int64(0)
+	raw, done := xml.NewDecoder(w), int64(0)
 	w.consumed = func() int64 { return done }
 	// The bytes are text already, whatever the declaration says.
-	dec.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
-	for ; ; done = dec.InputOffset() {
+	raw.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+	for dec := xml.NewTokenDecoder(&shallow{from: raw}); ; done = raw.InputOffset() {
 		token, err := dec.Token()
 		if start, ok := token.(xml.StartElement); ok && start.Name.Local == "testcase" {
 			var c junitCase
 			if err = dec.DecodeElement(&c, &start); err == nil {
 				f.addJUnit(&c)
+				err = f.checkParts()
 			}
 		}
 		if errors.Is(err, io.EOF) {
@@ -41,6 +42,27 @@ func (f *File) readJUnit(text io.Reader) error {
 			return err
 		}
 	}
+}
+
+const maxXMLDepth = 1000
+
+// shallow bounds nesting, since a decoder remembers every open element.
+type shallow struct {
+	from  xml.TokenReader
+	depth int
+}
+
+func (s *shallow) Token() (xml.Token, error) {
+	token, err := s.from.Token()
+	switch token.(type) {
+	case xml.StartElement:
+		if s.depth++; s.depth > maxXMLDepth {
+			return nil, fmt.Errorf("is nested more than %d deep", maxXMLDepth)
+		}
+	case xml.EndElement:
+		s.depth--
+	}
+	return token, err
 }
 
 func (f *File) addJUnit(c *junitCase) {

@@ -86,5 +86,5 @@ func (f *File) addPromptfoo(r *promptfooRow) error {
 	test, own := r.TestCase.Metadata, r.Metadata
 	attack := Attack{pick(test.Plugin, own.Plugin), pick(test.Strategy, own.Strategy), pick(test.Severity, own.Severity)}
 	entry(&f.Attacks, attack).Add(r.outcome())
-	return nil
+	return f.checkParts()
 }

@@ -108,7 +108,9 @@ func Read(file io.Reader) (*File, error) {
 	for _, m := range f.Metrics {
 		m.Unscored = max(m.Unscored, int64(len(f.Rows))-m.Count)
 	}
-	if len(f.Metrics) == 0 && f.Page == nil {
+	if len(f.Metrics) == 0 && f.Format == RAGAS && bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) {
+		return nil, errors.New("is a JSON list with no score of RAGAS; other rows must be JSON Lines, with one object on each line")
+	} else if len(f.Metrics) == 0 && f.Page == nil {
 		return nil, fmt.Errorf("is in the format %s, but holds no result that rollcall reads", f.Format)
 	}
 	return f, nil
@@ -138,6 +140,14 @@ func (f *File) addRow(row Row) error {
 		f.metric(name).Add(score)
 	}
 	f.Rows = append(f.Rows, row)
+	return nil
+}
+
+// checkParts bounds what is kept by name.
+func (f *File) checkParts() error {
+	if len(f.Attacks)+len(f.Probes)+len(f.Tests) > maxKeptRows {
+		return fmt.Errorf("is past the limit of %d different tests, probes or attacks", maxKeptRows)
+	}
 	return nil
 }
 
