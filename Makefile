@@ -80,7 +80,10 @@ $(VULN):
 SCHEDULES ?= 100000
 FAULTS = GOGC=400 go test ./faulttest -count=1 -timeout 0 -v -thorough
 
-.PHONY: test-faults test-schedules test-crashes test-full-disk
+.PHONY: test-sizes test-faults test-schedules test-crashes test-full-disk
+
+test-sizes:
+	$(FAULTS) -run TheProgram/sizes -deployments 10000
 
 test-faults:
 	$(FAULTS) -run 'EveryCall|EveryRow'

@@ -124,6 +124,9 @@ func TestTheProgram(t *testing.T) {
 	}
 	t.Run("killed", killed)
 	t.Run("disk full", diskFull)
+	t.Run("past limits", pastLimits)
+	t.Run("sizes of profile", largeProfile)
+	t.Run("sizes of fleet", manyDeployments)
 }
 
 // killed counts only the commands that die before their end. Half of the runs are

@@ -101,14 +101,15 @@ func (h *honest) wantNoLie(t *testing.T, bundle []byte) bool {
 	return true
 }
 
-// content leaves out what no signature covers: white space, and the spelling of a proof.
+// content leaves out what no signature covers: white space, the spelling of a proof,
+// and an envelope's key_id, in place of which an audit takes the admission's.
 func content(e entry) string {
 	var p provedLeaf
 	if strings.HasPrefix(e.name, leafPrefix) && json.Unmarshal(e.data, &p) == nil {
 		return string(must(document.Canonical([]any{p.Index, string(p.Leaf)})))
 	}
 	if envelope, err := document.ParseEnvelope(e.data); err == nil {
-		return string(envelope.Bytes())
+		return string(slices.Concat(envelope.Payload, envelope.Signature))
 	}
 	return string(e.data)
 }

@@ -1,14 +1,20 @@
 package document
 
-import "github.com/goccy/go-yaml/token"
+import (
+	"slices"
+
+	"github.com/goccy/go-yaml/token"
+)
 
 // Limits on YAML. The expansion limit counts bytes after aliases are replaced.
 const (
 	MaxYAMLBytes     = 2 << 20
 	maxYAMLExpansion = 4 * MaxYAMLBytes
 	maxYAMLDepth     = 32
-	maxYAMLTokens    = 100_000
-	maxYAMLCopying   = 128 << 20
+	maxYAMLTokens    = 400_000
+	maxYAMLPaths     = 128 << 20       // bytes that the parser keeps
+	maxYAMLCopies    = 8000 * 8000 / 2 // pointers that it copies for a mapping of 8,000 members
+	maxYAMLMoves     = 500_000_000     // and that it moves for empty values
 )
 
 // checkTokens runs before the parser, which is quadratic in the number of
@@ -18,7 +24,7 @@ func checkTokens(tokens token.Tokens) error {
 	if len(tokens) > maxYAMLTokens {
 		return onLine(tokens[maxYAMLTokens], "has too many values for YAML; use JSON")
 	}
-	return First(checkOneDocument(tokens), checkCopying(tokens))
+	return First(checkOneDocument(tokens), checkCopying(tokens), checkEmptyValues(tokens))
 }
 
 func checkOneDocument(tokens token.Tokens) error {
@@ -40,14 +46,14 @@ func checkOneDocument(tokens token.Tokens) error {
 // checkCopying bounds the depth, and from above the bytes that parsing will copy.
 func checkCopying(tokens token.Tokens) error {
 	var open indents
-	flow, inline, line, longestName, copied := 0, 0, 0, 0, 0
+	var flow, inline, line, longestName, paths, copies int
 	for i, t := range tokens {
 		if t.Type == token.CommentType {
 			continue
 		}
 		if t.Position.Line != line {
 			inline, line = 0, t.Position.Line
-			copied += open.startLine(t, flow > 0)
+			copies += open.startLine(t, flow > 0)
 		}
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
@@ -67,8 +73,42 @@ func checkCopying(tokens token.Tokens) error {
 		if depth > maxYAMLDepth {
 			return onLine(t, "is nested more than %d deep", maxYAMLDepth)
 		}
-		if copied += depth * longestName; copied > maxYAMLCopying {
+		if paths += depth * longestName; paths > maxYAMLPaths || copies > maxYAMLCopies {
 			return onLine(t, "has too many members, or names too long, for YAML; use JSON")
+		}
+	}
+	return nil
+}
+
+// checkEmptyValues bounds the tokens that the parser moves up, to put in a null.
+func checkEmptyValues(tokens token.Tokens) error {
+	tokens = slices.DeleteFunc(slices.Clone(tokens), func(t *token.Token) bool { return t.Type == token.CommentType })
+	moves, braces := 0, 0
+	for i := 1; i < len(tokens); i++ {
+		before, t, next, empty := tokens[max(i-2, 0)], tokens[i-1], tokens[i], false
+		ends := next.Type == token.CollectEntryType || next.Type == token.MappingEndType || next.Type == token.SequenceEndType
+		below := next.Position.Line != t.Position.Line
+		switch t.Type {
+		case token.MappingStartType:
+			braces++
+		case token.MappingEndType:
+			braces = max(braces-1, 0)
+		case token.AnchorType, token.TagType:
+			empty = true // they are too rare to look closer
+		case token.SequenceEntryType:
+			empty = ends || below && next.Position.Column <= t.Position.Column
+		case token.MappingValueType:
+			indent := next.Position.Column - before.Position.Column
+			empty = ends || below && (indent < 0 || indent == 0 && next.Type != token.SequenceEntryType)
+		default:
+			alone := []token.Type{token.CollectEntryType, token.MappingStartType, token.AliasType}
+			empty = ends && braces > 0 && slices.Contains(alone, before.Type)
+		}
+		if empty {
+			moves += len(tokens) - i
+		}
+		if moves > maxYAMLMoves {
+			return onLine(t, "has too many empty values, anchors or tags for YAML; use JSON")
 		}
 	}
 	return nil
@@ -92,5 +132,5 @@ func (open *indents) startLine(t *token.Token, inFlow bool) int {
 		return 0
 	}
 	blocks[len(blocks)-1].members++
-	return 8 * blocks[len(blocks)-1].members
+	return blocks[len(blocks)-1].members
 }

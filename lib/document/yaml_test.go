@@ -116,8 +116,10 @@ func TestYAMLThatWouldCostTooMuch(t *testing.T) {
 		"deep dashes":       {strings.Repeat("- ", 1000), "nested more than 32 deep"},
 		"deep tags":         {strings.Repeat("!upper ", 1000), "nested more than 32 deep"},
 		"deep indents":      {lines(100, func(i int) string { return strings.Repeat(" ", i) + "a:" }), "line 33: is nested"},
-		"many members":      {members(8000), "too many members"},
-		"many values":       {strings.Repeat("-\n", 100_001), "too many values"},
+		"many members":      {members(8001), "too many members"},
+		"empty members":     {strings.Repeat("- a:\n", 20_000), "too many empty values"},
+		"aliases alone":     {"{" + strings.Repeat("*a,", 24_000) + "}", "too many empty values"},
+		"names alone":       {"{" + strings.Repeat("a,", 24_000) + "}", "too many empty values"},
 		"a long name":       {strings.Repeat("k", 40_000) + ": [" + strings.Repeat("1,", 2000) + "]", "names too long"},
 	} {
 		t.Run(name, func(t *testing.T) {
