@@ -2,8 +2,9 @@ package document
 
 import (
 	"runtime"
-	"sync"
 	"sync/atomic"
+
+	"github.com/rollcall/rollcall/lib/fanout"
 )
 
 // OnAllCores calls do(0) to do(n-1), for checks that only compute.
@@ -18,10 +19,5 @@ func OnAllCores(n int, do func(i int)) {
 			}
 		}
 	}
-	var others sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0)-1, n/(2*chunk)) {
-		others.Go(work)
-	}
-	work()
-	others.Wait()
+	fanout.All(min(runtime.GOMAXPROCS(0), 1+n/(2*chunk)), func(int) { work() })
 }

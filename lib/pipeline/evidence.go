@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/record"
 )
@@ -28,19 +27,14 @@ type appender struct{ *Pipeline }
 
 func (a appender) Record(ctx context.Context, records ...*record.Record) ([]string, error) {
 	entries, digests := make([]ledger.Entry, len(records)), make([]string, len(records))
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, r := range records {
-		group.Go(func() error {
-			data, err := document.Canonical(r)
-			if err == nil {
-				digests[i], err = a.Ledger.PutRecord(ctx, data)
-			}
-			entries[i] = r.Entry(digests[i])
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	if err := fanout.Each(ctx, len(records), func(ctx context.Context, i int) error {
+		data, err := document.Canonical(records[i])
+		if err == nil {
+			digests[i], err = a.Ledger.PutRecord(ctx, data)
+		}
+		entries[i] = records[i].Entry(digests[i])
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	leaves, err := a.Ledger.Append(ctx, a.now(), entries...)

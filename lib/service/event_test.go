@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -160,4 +161,31 @@ func TestTheScheduleSpreadsRunsAndSurvivesLosingItsRows(t *testing.T) {
 	if len(minutes) < 4 {
 		t.Errorf("the runs fall in only %d of five minutes", len(minutes))
 	}
+}
+
+// mined panics in the goroutine that stores one document.
+type mined struct {
+	port.Objects
+	digest string
+}
+
+func (m mined) Create(ctx context.Context, key string, data []byte) error {
+	if strings.Contains(key, m.digest) {
+		panic("boom")
+	}
+	return m.Objects.Create(ctx, key, data)
+}
+
+func TestAPanicInAGoroutineOfOneMessageFailsNoOther(t *testing.T) {
+	r := newRig(t)
+	a := r.unscheduled()
+	a.Profile.ReleaseID = "2.0.0"
+	r.steps[port.Materialize].Objects = mined{r.backend.Objects, document.Digest(a.Contract())}
+	r.submit(a.nextManifest(), a.SignedProfile())
+	start := a.poke()
+	r.pass(10 * time.Second)
+	if a.wantRuns(start, "PASS"); len(r.failures) != 1 || !strings.Contains(r.failures[0].Error(), "caused a panic") {
+		t.Errorf("the failures are %v", r.failures)
+	}
+	r.failures = nil
 }
