@@ -17,6 +17,9 @@ import (
 // Models emit lone surrogates, which Python escapes. The bytes are checked already.
 var lenient = jsontext.AllowInvalidUTF8(true)
 
+// Lines are often made from a spreadsheet, whose headers become their names.
+var anyCase = json.MatchCaseInsensitiveNames(true)
+
 func newDecoder(text io.Reader) *jsontext.Decoder {
 	w := &window{from: transform.NewReader(text, new(nanToNull))}
 	dec := jsontext.NewDecoder(w, lenient)
@@ -65,7 +68,10 @@ func EachLine[T any](text io.Reader, use func(*T) error) error {
 			continue
 		}
 		v := new(T)
-		err := explain(json.Unmarshal(line, v, lenient))
+		err := explain(json.Unmarshal(line, v, lenient, anyCase))
+		if line[0] == '[' {
+			err = errors.New("starts a JSON list; want JSON Lines, with one object on each line")
+		}
 		if err == nil {
 			err = use(v)
 		}

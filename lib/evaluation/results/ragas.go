@@ -73,8 +73,12 @@ func (f *File) readRAGASTable(t *table, text io.Reader) error {
 type record = map[string]jsontext.Value
 
 func (f *File) addRAGASRecord(r *record) error {
-	cells := make(map[string]string, len(*r))
-	for name, value := range *r {
+	columns, err := AsColumns(*r)
+	if err != nil {
+		return err
+	}
+	cells := make(map[string]string, len(columns))
+	for name, value := range columns {
 		cells[name] = Scalar(value)
 	}
 	return f.addRAGAS(cells, strings.TrimSpace)

@@ -51,7 +51,7 @@ func (f *File) sniff(head []byte) (func(io.Reader) error, error) {
 func (f *File) sniffObject(head []byte) (func(io.Reader) error, error) {
 	names, err := leadingNames(head)
 	has := func(wanted ...string) bool {
-		return slices.ContainsFunc(wanted, func(name string) bool { return names[name] })
+		return slices.ContainsFunc(wanted, func(name string) bool { return names[columnName(name)] })
 	}
 	for _, format := range []struct {
 		name  string
@@ -88,7 +88,7 @@ func leadingNames(head []byte) (map[string]bool, error) {
 			return names, explain(err)
 		}
 		if depth := dec.StackDepth(); depth <= 2 || depth == 3 && token.Kind() == jsontext.KindBeginObject {
-			names[string(dec.StackPointer())] = true
+			names[columnName(string(dec.StackPointer()))] = true
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/rollcall/rollcall/lib/document"
 )
 
@@ -43,12 +45,26 @@ func findTable(head []byte, isHeader func([]string) bool) *table {
 	return nil
 }
 
+func columnName(cell string) string { return strings.Join(strings.Fields(strings.ToLower(cell)), "_") }
+
 func columnNames(cells []string) []string {
 	names := make([]string, len(cells))
 	for i, cell := range cells {
-		names[i] = strings.Join(strings.Fields(strings.ToLower(cell)), "_")
+		names[i] = columnName(cell)
 	}
 	return names
+}
+
+// AsColumns names an object's members as a table's columns are named.
+func AsColumns(object map[string]jsontext.Value) (map[string]jsontext.Value, error) {
+	cells := make(map[string]jsontext.Value, len(object))
+	for name, value := range object {
+		if name = columnName(name); cells[name] != nil {
+			return nil, fmt.Errorf("has the member %s twice, in some spelling", document.Quote(name))
+		}
+		cells[name] = value
+	}
+	return cells, nil
 }
 
 func (t *table) reader(text io.Reader) *csv.Reader {

@@ -48,7 +48,11 @@ func (r *repo) benchmark() (*benchmark, error) {
 // Far past the standard's size, so that a wrong file is refused quickly.
 const maxQueries = 100_000
 
-func (b *benchmark) add(line map[string]jsontext.Value) error {
+func (b *benchmark) add(object map[string]jsontext.Value) error {
+	line, err := results.AsColumns(object)
+	if err != nil {
+		return err
+	}
 	text := func(name string) string { return strings.TrimSpace(results.Scalar(line[name])) }
 	q := &query{
 		id: text("id"), question: results.QuestionDigest(cmp.Or(text("query"), text("question"))), segment: text("segment"),

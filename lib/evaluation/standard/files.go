@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/rollcall/rollcall/lib/author"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/evaluation/results"
@@ -33,12 +35,40 @@ func (r *repo) decode(name string, v any) error {
 		data, err = document.FromYAML(data, document.ShapeOf(reflect.TypeOf(v)), nil)
 	}
 	if err == nil {
-		err = document.Decode(data, v)
+		var written any
+		_ = json.Unmarshal(data, &written) // Decode words the fault
+		err = document.First(checkCase(written, document.ShapeOf(reflect.TypeOf(v))), document.Decode(data, v))
 	}
 	if schema, ok := v.(document.Schema); ok && err == nil {
 		err = schema.Check()
 	}
 	return author.InFile(name, err)
+}
+
+// checkCase refuses Limits for limits. An open format would ignore it, and so
+// turn a deviation into a waiver of the whole control.
+func checkCase(value any, shape *document.Shape) error {
+	if shape == nil {
+		return nil
+	}
+	list, _ := value.([]any)
+	for i, item := range list {
+		if err := checkCase(item, shape.Element); err != nil {
+			return document.Within(document.At(i), err)
+		}
+	}
+	object, _ := value.(map[string]any)
+	for _, member := range shape.Members {
+		for name := range object {
+			if name != member.Name && strings.EqualFold(name, member.Name) {
+				return document.Invalid("", "has the member %s; names are case-sensitive, so write %s", document.Quote(name), member.Name)
+			}
+		}
+		if err := checkCase(object[member.Name], shape.Member(member.Name)); err != nil {
+			return document.Within(member.Name, err)
+		}
+	}
+	return nil
 }
 
 // decodeOne reads the one file of a kind, once.
