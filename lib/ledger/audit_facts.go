@@ -7,6 +7,8 @@ import (
 	"encoding/binary"
 	"sync"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
@@ -16,10 +18,9 @@ import (
 // to keep for every leaf.
 type fingerprint [16]byte
 
-func fingerprintOf(data []byte) fingerprint {
-	sum := sha256.Sum256(data)
-	return fingerprint(sum[:16])
-}
+func halve(sum [sha256.Size]byte) fingerprint { return fingerprint(sum[:16]) }
+
+func fingerprintOf(data []byte) fingerprint { return halve(sha256.Sum256(data)) }
 
 // fact is what an audit remembers of a leaf. It is zero for one that could not
 // be read, whose fault has been reported and would otherwise recur in every check.
@@ -35,12 +36,14 @@ type fact struct {
 
 func factOf(leaf *stored) fact {
 	attempt := fingerprintOf([]byte(leaf.AttemptID))
-	return fact{leaf: fingerprintOf(leaf.data), slot: fingerprintOf([]byte(slotOf(leaf.AttemptID))), attempt: binary.BigEndian.Uint64(attempt[:])}
+	return fact{leaf: halve(leaf.hash()), slot: fingerprintOf([]byte(slotOf(leaf.AttemptID))), attempt: binary.BigEndian.Uint64(attempt[:])}
 }
 
 func (f fact) known() bool { return f.leaf != fingerprint{} }
 
-func (f fact) contradicts(leaf []byte) bool { return f.known() && f.leaf != fingerprintOf(leaf) }
+func (f fact) contradicts(leaf []byte) bool {
+	return f.known() && f.leaf != halve(tlog.RecordHash(leaf))
+}
 
 // facts covers the checkpoint's leaves, and then those of later commits.
 type facts struct {

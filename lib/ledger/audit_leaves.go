@@ -7,6 +7,8 @@ import (
 	"errors"
 	"slices"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
@@ -43,7 +45,7 @@ func (a *auditor) checkLeaves(ctx context.Context) error {
 // order run here. It calls sound for each leaf that it could read.
 func (a *auditor) walk(ctx context.Context, s span, sound func(audited)) error {
 	items := func(yield func(audited) bool) {
-		for bundle, err := range fanout.Ahead(ctx, fanout.Width, s.bundles(), a.readBundle) {
+		for bundle, err := range eachBundle(ctx, a.tree, s, parseBundle) {
 			if err != nil {
 				bundle = []audited{{err: err}}
 			}
@@ -94,15 +96,14 @@ func (a *auditor) checkOrder(leaf *stored) {
 	a.clock, a.tips[leaf.Deployment] = loggedAt, leaf
 }
 
-func (a *auditor) readBundle(ctx context.Context, n int64) ([]audited, error) {
-	bundle, err := a.tree.bundle(ctx, a.tree.bundleTile(n))
+func parseBundle(n int64, bundle [][]byte, hashes []byte) []audited {
 	items, leaves := make([]audited, len(bundle)), make([]*stored, 0, len(bundle))
 	for i, data := range bundle {
 		index := n*tileWidth + int64(i)
 		if leaf, err := ParseLeaf(index, data); err != nil {
 			items[i].err = faultf(atLeaf(index), "%v", err)
 		} else {
-			items[i].leaf = &stored{leaf, bytes.Clone(data)} // a tip must not pin its bundle
+			items[i].leaf = &stored{leaf, bytes.Clone(data), tlog.Hash(hashes[i*tlog.HashSize:])} // a tip must not pin its bundle
 			items[i].fact, leaves = factOf(items[i].leaf), append(leaves, items[i].leaf)
 		}
 	}
@@ -110,7 +111,7 @@ func (a *auditor) readBundle(ctx context.Context, n int64) ([]audited, error) {
 		last := &items[tileWidth-1]
 		last.rows, last.fact.opaque = columnRows(leaves), len(leaves) < tileWidth
 	}
-	return items, err
+	return items
 }
 
 func (a *auditor) readRecord(ctx context.Context, item audited) (audited, error) {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"filippo.io/torchwood"
-	"golang.org/x/mod/sumdb/tlog"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/rollcall/rollcall/lib/fanout"
@@ -176,7 +175,7 @@ func (a *auditor) checkTile(ctx context.Context, key string) error {
 		_, err := a.tree.bundle(ctx, tile)
 		return err
 	}
-	want, err := tlog.ReadTileData(tile, a.tree.hashes(ctx))
+	want, err := a.tree.hashTile(ctx, tile)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/port"
 )
@@ -115,7 +117,7 @@ func (a *auditor) checkChainRow(ctx context.Context, chain uint32, row port.Row)
 	if err != nil {
 		return err
 	}
-	sum := fingerprintOf(row.Value)
+	sum := halve(tlog.RecordHash(row.Value))
 	return a.withFact(ctx, row.RowKey, index, func(f *fact) bool {
 		agrees := f.leaf == sum && f.chain == chain && row.Sort == padded(index)
 		f.hasChainRow = f.hasChainRow || agrees

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"flag"
 	"fmt"
 	"runtime"
 	"testing"
@@ -42,6 +43,29 @@ func BenchmarkAppendBulk(b *testing.B) {
 		f.add(list...)
 	}
 	reportRate(b, size)
+}
+
+var stateDir = flag.String("state", "", "the embedded store whose log BenchmarkTiles reads, in place of a new one")
+
+// BenchmarkTiles is the part of an audit that holds the tiles to the signed checkpoint.
+func BenchmarkTiles(b *testing.B) {
+	f := newFixture(b)
+	if *stateDir == "" {
+		f.fill(100_000)
+	} else {
+		store := must(embedded.Open(*stateDir))
+		defer store.Close()
+		f.Ledger = New(store.LedgerOrigin, store.Objects, nil, store.LedgerKeys)
+	}
+	keys := f.publicKeys()
+	for b.Loop() {
+		t, checked := f.tree(must(f.Checkpoint(f.ctx, keys...)).head()), 0
+		for n, err := range eachBundle(f.ctx, t, span{hi: t.N}, func(_ int64, leaves [][]byte, _ []byte) int { return len(leaves) }) {
+			f.ok(err)
+			checked += n
+		}
+		f.equal("leaves", int64(checked), t.N)
+	}
 }
 
 func BenchmarkAtSize(b *testing.B) {

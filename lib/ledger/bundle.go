@@ -20,30 +20,36 @@ func (t tree) bundleTile(n int64) tlog.Tile {
 
 // bundle returns the bytes of each leaf in an entry bundle.
 func (t tree) bundle(ctx context.Context, tile tlog.Tile) ([][]byte, error) {
+	leaves, _, err := t.hashedBundle(ctx, tile)
+	return leaves, err
+}
+
+// hashedBundle also returns their hashes, end to end.
+func (t tree) hashedBundle(ctx context.Context, tile tlog.Tile) (leaves [][]byte, hashes []byte, err error) {
 	key := tileKey(tile)
-	var rest, hashes []byte
-	err := fanout.Together(ctx, func(ctx context.Context) (err error) {
+	var rest []byte
+	err = fanout.Together(ctx, func(ctx context.Context) (err error) {
 		rest, err = required(ctx, t.objects, key)
 		return err
 	}, func(ctx context.Context) (err error) {
-		hashes, err = tlog.ReadTileData(tlog.Tile{H: tileHeight, N: tile.N, W: tile.W}, t.hashes(ctx))
+		hashes, err = t.hashTile(ctx, tlog.Tile{H: tileHeight, N: tile.N, W: tile.W})
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	leaves := make([][]byte, tile.W)
+	leaves = make([][]byte, tile.W)
 	for i := range leaves {
 		leaves[i], rest, err = torchwood.ReadTileEntry(rest)
 		hash := tlog.RecordHash(leaves[i])
 		if err != nil || !bytes.HasPrefix(hashes[i*tlog.HashSize:], hash[:]) {
-			return nil, faultf(key, "does not hold leaf %d as it was logged", tile.N*tileWidth+int64(i))
+			return nil, nil, faultf(key, "does not hold leaf %d as it was logged", tile.N*tileWidth+int64(i))
 		}
 	}
 	if len(rest) > 0 {
-		return nil, faultf(key, "has %d bytes after its last leaf", len(rest))
+		return nil, nil, faultf(key, "has %d bytes after its last leaf", len(rest))
 	}
-	return leaves, nil
+	return leaves, hashes, nil
 }
 
 // span is the leaves with lo <= index < hi, and the order in which to read them.

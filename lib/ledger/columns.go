@@ -45,8 +45,7 @@ func cellOf(text string) uint32 { return crc32.ChecksumIEEE([]byte(text)) }
 func (f fingerprint) half() uint32 { return uint32(binary.BigEndian.Uint16(f[:])) }
 
 func fingerprintOfDeployment(d document.Deployment) fingerprint {
-	sum := document.HashParts(d.AgentID, d.Environment)
-	return fingerprint(sum[:16])
+	return halve(document.HashParts(d.AgentID, d.Environment))
 }
 
 // cells is a row's content. Its value is these two, and then their CRC-32.

@@ -146,7 +146,7 @@ func (l Leaf) Follows(previous Leaf) error {
 	if err != nil {
 		return err
 	}
-	return l.follows(&stored{previous, data})
+	return l.follows(&stored{Leaf: previous, data: data})
 }
 
 // follows takes nil for the start of a chain.
@@ -168,12 +168,20 @@ func (l Leaf) follows(previous *stored) error {
 // stored is a leaf together with its bytes.
 type stored struct {
 	Leaf
-	data []byte
+	data  []byte
+	known tlog.Hash // its hash, where the reader had it to hand
+}
+
+func (s *stored) hash() tlog.Hash {
+	if s.known == (tlog.Hash{}) {
+		return tlog.RecordHash(s.data)
+	}
+	return s.known
 }
 
 // decodeLeaf is the quick way to read a leaf that was checked when it was logged.
 func decodeLeaf(index int64, data []byte) (*stored, error) {
-	s := &stored{Leaf{Index: index}, data}
+	s := &stored{Leaf: Leaf{Index: index}, data: data}
 	if err := document.Decode(data, &s.Leaf); err != nil {
 		return nil, faultf(atLeaf(index), "%v", err)
 	}
@@ -185,6 +193,6 @@ func (s *stored) next() (seq int64, prev string) {
 	if s == nil {
 		return 1, ""
 	}
-	hash := tlog.RecordHash(s.data)
+	hash := s.hash()
 	return s.Seq + 1, hex.EncodeToString(hash[:])
 }

@@ -32,7 +32,7 @@ func (v view) sift(ctx context.Context, s span, sieves []sieve) iter.Seq2[*store
 		return lists, err
 	}
 	return func(yield func(*stored, error) bool) {
-		for lists, err := range fanout.Ahead(ctx, fanout.Width, growing(s.bundles()), narrow) {
+		for lists, err := range fanout.Ahead(ctx, fanout.Width, growing(s.bundles(), 255), narrow) {
 			if err != nil {
 				yield(nil, err)
 				return
@@ -47,8 +47,7 @@ func (v view) sift(ctx context.Context, s span, sieves []sieve) iter.Seq2[*store
 }
 
 // growing batches bundles, a few at first, since most searches end early.
-func growing(bundles iter.Seq[int64]) iter.Seq[[]int64] {
-	const most = 255
+func growing(bundles iter.Seq[int64], most int) iter.Seq[[]int64] {
 	return func(yield func([]int64) bool) {
 		batch := make([]int64, 0, 16)
 		for n := range bundles {

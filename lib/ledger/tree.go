@@ -79,6 +79,14 @@ func (t tree) hashes(ctx context.Context) tlog.HashReader {
 	})
 }
 
+// hashTile returns one of the tree's tiles, or the start of one.
+func (t tree) hashTile(ctx context.Context, tile tlog.Tile) ([]byte, error) {
+	if data := t.cache.get(tile); data != nil && tileEnd(tile) <= t.N {
+		return data, nil
+	}
+	return tlog.ReadTileData(tile, t.hashes(ctx))
+}
+
 func (t tree) fetchHashes(ctx context.Context, indexes []int64) ([]tlog.Hash, error) {
 	fetch := &tileFetch{tree: t, ctx: ctx}
 	hashes, err := tlog.TileHashReader(t.Tree, fetch).ReadHashes(indexes)
