@@ -41,6 +41,7 @@ func connect(path string) (*connection, error) {
 		RawQuery: url.Values{"mode": {"rw"}, "_pragma": {
 			"fullfsync(1)", // fsync on macOS stops at the disk's cache
 			"cache_size(-16384)",
+			"wal_autocheckpoint(8000)", // pages; a busy appender writes the same ones again and again
 			"temp_store(MEMORY)",
 			"journal_size_limit(67108864)",
 		}}.Encode(),

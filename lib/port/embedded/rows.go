@@ -38,7 +38,8 @@ func (r rows) Get(ctx context.Context, keys ...port.RowKey) (map[port.RowKey]por
 		return getRows.run(ctx, len(keys),
 			func(args []any, i int) []any { return append(args, keys[i].Partition, keys[i].Sort) },
 			func(text string, args []any) error {
-				return selectRows(c, text, args, func(row port.Row) { found[row.RowKey] = row })
+				var row port.Row
+				return c.query(text, args, []any{&row.Partition, &row.Sort, &row.Version, &row.Value}, func() { found[row.RowKey] = row })
 			})
 	})
 	if err != nil {
@@ -145,16 +146,13 @@ func (r rows) page(ctx context.Context, span port.Range, after string, size int)
 	} else {
 		from = cmp.Or(after, from)
 	}
-	text := `SELECT part, sort, version, value FROM rows
-		WHERE part = ? AND sort BETWEEN ? AND ? AND sort != ? ORDER BY sort ` + order + ` LIMIT ?`
-	err = r.db.read(ctx, func(c *connection) error {
+	// The plus keeps SQLite from planning the statement again for each limit.
+	text := `SELECT sort, version, value FROM rows
+		WHERE part = ? AND sort BETWEEN ? AND ? AND sort != ? ORDER BY sort ` + order + ` LIMIT +?`
+	err = r.db.use(ctx, func(c *connection) error { // one statement is one snapshot
+		row := port.Row{RowKey: port.RowKey{Partition: span.Partition}}
 		page = nil
-		return selectRows(c, text, []any{span.Partition, from, to, after, size}, func(row port.Row) { page = append(page, row) })
+		return c.query(text, []any{span.Partition, from, to, after, size}, []any{&row.Sort, &row.Version, &row.Value}, func() { page = append(page, row) })
 	})
 	return page, err
-}
-
-func selectRows(c *connection, text string, args []any, each func(port.Row)) error {
-	var row port.Row
-	return c.query(text, args, []any{&row.Partition, &row.Sort, &row.Version, &row.Value}, func() { each(row) })
 }

@@ -14,7 +14,7 @@ CREATE TABLE rows (
 	version INTEGER NOT NULL,
 	value   BLOB,
 	PRIMARY KEY (part, sort)
-) STRICT, WITHOUT ROWID;
+) STRICT; -- with rowids, a commit's values go side by side whatever their partitions
 
 CREATE TABLE owners (
 	number     INTEGER PRIMARY KEY,
