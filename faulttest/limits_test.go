@@ -95,6 +95,10 @@ func pastLimits(t *testing.T) {
 		"bundle.json", `{"schema_version":"rollcall.bundle.v1","deployments":[{"agent_id":"a","environment":"b","until":"2030-01-01T00:00:00Z"}]}`,
 		"checkpoint", string(must(f.store.Objects.Get(t.Context(), "ledger/checkpoint"))(t))))
 	object := func(text string) string { return trust.Ref{SHA256: document.Digest([]byte(text))}.Key() }
+	var objects []string
+	for i := range 100_001 {
+		objects = append(objects, object(fmt.Sprint(i)), fmt.Sprint(i))
+	}
 	zeros := zipped(t, make([]byte, 16<<20))
 
 	for name, c := range map[string]struct{ command, file, text, want string }{
@@ -118,6 +122,7 @@ func pastLimits(t *testing.T) {
 		"a compression bomb":     {"audit", "a.tgz", opening + zipped(t, tarOf(t, 4<<30, object(""), "")) + r(zeros, 256), "where the limit is 100663296"},
 		"a bomb within the size": {"audit", "a.tgz", opening + zipped(t, tarOf(t, 96<<20, object(""), "")) + r(zeros, 256), "has been changed"},
 		"millions of entries":    {"audit", "a.tgz", opening + r(zipped(t, bytes.Repeat(tarOf(t, 0, object(""), ""), 10_000)), 300), "in the bundle twice"},
+		"too many objects":       {"audit", "a.tgz", opening + zipped(t, tarOf(t, 0, objects...)), "more than 100000 objects"},
 		"millions of forgets":    {"audit", "a.tgz", opening + r(zipped(t, bytes.Repeat(tarOf(t, 0, "forget", ""), 10_000)), 300), "out of place"},
 	} {
 		t.Run(name, func(t *testing.T) {
