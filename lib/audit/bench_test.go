@@ -44,7 +44,7 @@ func (s spool) slot(digest string) (offset int64, n int, found bool) {
 }
 
 func (s spool) record(n int) (attemptID string, data []byte) {
-	attemptID = fmt.Sprintf("%032x", n)
+	attemptID = fmt.Sprintf("%08x-0000-7000-8000-%012x", n/256, n)
 	return attemptID, []byte(strings.Replace(s.template, s.id, attemptID, 1))
 }
 

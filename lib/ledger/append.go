@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -22,10 +23,10 @@ func (l *Ledger) Append(ctx context.Context, now time.Time, entries ...Entry) ([
 	if len(entries) == 0 {
 		return nil, l.Sync(ctx)
 	}
-	drafts := make([]draft, len(entries))
-	for i, entry := range entries {
-		var err error
-		if drafts[i], err = newDraft(entry, now); err != nil {
+	drafts, errs := make([]draft, len(entries)), make([]error, len(entries))
+	document.OnAllCores(len(entries), func(i int) { drafts[i], errs[i] = newDraft(entries[i], now) })
+	for i, err := range errs {
+		if err != nil {
 			return nil, fmt.Errorf("ledger entry %d: %w", i, err)
 		}
 	}
@@ -109,6 +110,7 @@ func (l *Ledger) submit(ctx context.Context, drafts []draft) (map[string]*stored
 		defer func() { <-l.sequencing }()
 	}
 	if len(own.logged) == 0 {
+		runtime.Gosched() // those whom the last commit answered may be about to ask again
 		batch, all := l.gather(own)
 		logged, err := l.sequence(ctx, all)
 		if err != nil {
@@ -124,6 +126,7 @@ func (l *Ledger) gather(own *request) (batch []*request, drafts []draft) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	room := maxCommit - len(own.drafts)
+	drafts = make([]draft, 0, len(own.drafts)+min(len(l.waiting), room))
 	for _, r := range l.waiting {
 		if r != own {
 			if len(r.drafts) > room {

@@ -12,6 +12,7 @@ import (
 // eachBundle yields do of each bundle of a span, once its leaves and all the hash
 // tiles above them are seen to lead to the root. It goes on after an error.
 func eachBundle[T any](ctx context.Context, t tree, s span, do func(n int64, leaves [][]byte, hashes []byte) T) iter.Seq2[T, error] {
+	const width = 8 // parsed bundles that wait are most of what the garbage collector has to mark
 	type bundle struct {
 		n      int64
 		failed error
@@ -25,7 +26,7 @@ func eachBundle[T any](ctx context.Context, t tree, s span, do func(n int64, lea
 			}
 		}
 	}
-	return fanout.Ahead(ctx, fanout.Width, bundles, func(ctx context.Context, b bundle) (none T, _ error) {
+	return fanout.Ahead(ctx, width, bundles, func(ctx context.Context, b bundle) (none T, _ error) {
 		if b.failed != nil {
 			return none, b.failed
 		}

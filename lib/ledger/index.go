@@ -120,17 +120,22 @@ func parseWatermark(rows map[port.RowKey]port.Row) (watermark, error) {
 	return watermark{tlog.Tree{N: n, Hash: hash}, row.Version}, nil
 }
 
+// rowsBeyond returns every row of the leaves past mark. leaves starts earlier where
+// that takes it to the start of a bundle that it fills.
+func (l *Ledger) rowsBeyond(ctx context.Context, mark watermark, leaves []*stored) ([]port.Row, error) {
+	fresh := leaves[mark.N-leaves[0].Index:]
+	tags, err := l.allTagRows(ctx, fresh)
+	if err != nil {
+		return nil, fmt.Errorf("making the index's rows: %w", err)
+	}
+	return slices.Concat(indexRows(fresh), columnRows(leaves), tags), nil
+}
+
 // index writes the rows of the leaves between mark and head, then the watermark.
 // That is swapped and not put, so that neither a late writer can rewind it nor
 // one who missed a table's restore can vouch for rows that are gone.
-//
-// leaves starts earlier where that takes it to the start of a bundle that it fills.
-func (l *Ledger) index(ctx context.Context, mark watermark, leaves []*stored, head tlog.Tree) (watermark, error) {
-	fresh := leaves[mark.N-leaves[0].Index:]
-	tags, err := l.allTagRows(ctx, fresh)
-	if err == nil {
-		err = l.rows.Put(ctx, slices.Concat(indexRows(fresh), columnRows(leaves), tags)...)
-	}
+func (l *Ledger) index(ctx context.Context, mark watermark, rows []port.Row, head tlog.Tree) (watermark, error) {
+	err := l.rows.Put(ctx, rows...)
 	if err != nil {
 		return mark, fmt.Errorf("writing the index: %w", err)
 	}

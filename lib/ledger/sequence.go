@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/rollcall/rollcall/lib/fanout"
+	"github.com/rollcall/rollcall/lib/port"
 )
 
 // errOvertaken means that another appender got there first. It never leaves the package.
@@ -84,25 +85,33 @@ func (l *Ledger) trySequence(ctx context.Context, turn *turn, drafts []draft) (m
 //   - After the checkpoint but before the watermark: leaves that readers find in
 //     the tiles. The next appender writes their rows.
 func (s *sequencer) commit(ctx context.Context, fresh []*stored) error {
-	c := &commit{start: s.N, leaves: make([][]byte, len(fresh))}
-	for i, leaf := range fresh {
-		c.leaves[i] = leaf.data
-	}
-	grown, tiles, err := s.extend(ctx, c.leaves)
-	if err != nil {
-		return err
-	}
-	c.head = grown.Tree
-	var earlier []*stored // of a bundle that this commit fills
-	if s.N/tileWidth < grown.N/tileWidth {
-		if earlier, err = decodeLeaves(shortlist{s.N / tileWidth, everyPlace[:s.N%tileWidth]}, s.last); err != nil {
+	var grown edge
+	var tiles []object
+	var rows []port.Row
+	err := fanout.Together(ctx, func(ctx context.Context) (err error) {
+		c := &commit{start: s.N, leaves: make([][]byte, len(fresh))}
+		for i, leaf := range fresh {
+			c.leaves[i] = leaf.data
+		}
+		if grown, tiles, err = s.extend(ctx, c.leaves); err != nil {
 			return err
 		}
-	}
+		c.head = grown.Tree
 
-	// 3. THE COMMIT POINT. Whoever creates this object has decided these leaves.
-	// Two appenders with the same bytes both win, and do the same below.
-	if err := s.ledger.writeCommit(ctx, c); err != nil {
+		// 3. THE COMMIT POINT. Whoever creates this object has decided these leaves.
+		// Two appenders with the same bytes both win, and do the same below.
+		return s.ledger.writeCommit(ctx, c)
+	}, func(ctx context.Context) (err error) {
+		var earlier []*stored // of a bundle that this commit fills
+		if s.N%tileWidth+int64(len(fresh)) >= tileWidth {
+			earlier, err = decodeLeaves(shortlist{s.N / tileWidth, everyPlace[:s.N%tileWidth]}, s.last)
+		}
+		if err == nil {
+			rows, err = s.ledger.rowsBeyond(ctx, s.mark, append(earlier, fresh...))
+		}
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	s.edge = grown
@@ -118,7 +127,7 @@ func (s *sequencer) commit(ctx context.Context, fresh []*stored) error {
 		}
 		return s.ledger.publish(ctx, s.ring, s.tree, signed)
 	}, func(ctx context.Context) error {
-		_, err := s.ledger.index(ctx, s.mark, append(earlier, fresh...), s.Tree)
+		_, err := s.ledger.index(ctx, s.mark, rows, s.Tree)
 		if errors.Is(err, errOvertaken) {
 			return nil // by an appender who finished this commit for us
 		}

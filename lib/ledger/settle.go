@@ -106,6 +106,10 @@ func (s *sequencer) catchUp(ctx context.Context, size int64) error {
 	if err != nil {
 		return err
 	}
-	s.mark, err = s.ledger.index(ctx, s.mark, leaves, tlog.Tree{N: size, Hash: root})
+	rows, err := s.ledger.rowsBeyond(ctx, s.mark, leaves)
+	if err != nil {
+		return err
+	}
+	s.mark, err = s.ledger.index(ctx, s.mark, rows, tlog.Tree{N: size, Hash: root})
 	return err
 }
