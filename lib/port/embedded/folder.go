@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -30,6 +31,7 @@ const (
 type folder struct {
 	root  string
 	swept sync.Once
+	inUse sync.Map // the path of a folder that has been seen with an entry, to its fs.FileInfo
 }
 
 func newFolder(dir string) (*folder, error) {
@@ -107,7 +109,7 @@ func (f *folder) settle(dir string) error {
 	if parent == "." {
 		return f.checkPresent(dir)
 	}
-	if hasEntry(f.path(dir)) {
+	if f.isInUse(dir) {
 		return nil
 	}
 	if err := f.settle(parent); err != nil {
@@ -117,6 +119,23 @@ func (f *folder) settle(dir string) error {
 		return err
 	}
 	return durable.Flush(f.path(parent))
+}
+
+// isInUse remembers the few folders at the top of a store, which are large and slow to read.
+func (f *folder) isInUse(dir string) bool {
+	now, err := os.Stat(f.path(dir))
+	if err != nil {
+		return false
+	}
+	seen, _ := f.inUse.Load(dir)
+	if before, ok := seen.(fs.FileInfo); ok && os.SameFile(before, now) {
+		return true
+	}
+	used := hasEntry(f.path(dir))
+	if used && strings.Count(dir, "/") == 1 {
+		f.inUse.Store(dir, now)
+	}
+	return used
 }
 
 func hasEntry(dir string) bool {
