@@ -41,7 +41,8 @@ func (s *store) bareLog() *ledger.Ledger {
 	return ledger.New(s.origin, oneRecord{s.Objects}, s.Rows, s.LedgerKeys)
 }
 
-// entry spreads over 100 deployments, with the random ids that cost an index most.
+// entry spreads over 100 deployments. It has no optional member, and is still well
+// over the peer's 220 bytes: a leaf's two digests and its members' names exceed that.
 func entry(i int, now document.Time) ledger.Entry {
 	return ledger.Entry{
 		AttemptID: record.NewAttemptID(), Kind: record.KindVerification, Time: now, Status: "PASS", RecordSHA256: sharedDigest,
@@ -53,15 +54,16 @@ func entry(i int, now document.Time) ledger.Entry {
 func logOfLeaves(b *bench) {
 	ctx, now := b.Context(), document.TimeOf(time.Now())
 	peer := b.add("Tessera", "append, 2,048 writers", tesseraAppend(b)).rate()
-	if b.size <= 100_000 { // for the sake of the whole run's time
-		log := b.newStore().bareLog()
-		b.add("library", "append, 2,048 writers", b.here(func() {
-			b.ok(share(b.size, writers, func(i int) error {
-				_, err := log.Append(ctx, time.Now(), entry(i, now))
-				return err
-			}))
-		})).rate().against(peer)
-	}
+	shared := b.newStore().bareLog()
+	appended := b.add("library", "append, 2,048 writers", b.here(func() {
+		b.ok(share(b.size, writers, func(i int) error {
+			_, err := shared.Append(ctx, time.Now(), entry(i, now))
+			return err
+		}))
+	}))
+	last := trusttest.Must(shared.Leaf(ctx, int64(b.size-1)))(b)
+	appended.note = fmt.Sprintf("Leaves of %d bytes. ", len(trusttest.Must(last.Bytes())(b)))
+	appended.rate().against(peer)
 
 	s := b.newStore()
 	log := s.bareLog()
@@ -79,6 +81,8 @@ func logOfLeaves(b *bench) {
 	klog.SetOutput(io.Discard) // fsck reports its progress there
 	key := trusttest.Must(s.LedgerKey(ctx))(b)
 	peer = b.repeat("Tessera", "fsck", func() sample { return b.here(func() { b.ok(interop.Fsck(ctx, s.dir, s.origin, key)) }) }).rate()
+	dir, tests := b.testsOf("lib/ledger")
+	b.add("library", "audit, tiles alone, as fsck does", b.benchmark(dir, tests, "Tiles", "-test.benchtime=3x", "-state="+s.dir)).rate().against(peer)
 	b.repeat("library", "audit the log and its index", func() sample {
 		return b.here(func() {
 			if report := trusttest.Must(s.bareLog().Audit(ctx, []document.Key{key}, nil))(b); report.TotalFaults > 0 || report.Leaves != int64(b.size) {

@@ -77,8 +77,13 @@ func (b *bench) benchmark(dir, binary, pattern string, flags ...string) sample {
 // borrowed runs a package's own benchmark, where that needs the package's fixtures.
 func borrowed(pkg, pattern, work string, flags ...string) func(*bench) {
 	return func(b *bench) {
-		dir, binary := filepath.Join("..", "..", pkg), program(filepath.Base(pkg)+".test")
-		b.process(dir, "", "go", "test", "-c", "-o", binary)
+		dir, binary := b.testsOf(pkg)
 		b.add("library", work, b.benchmark(dir, binary, fmt.Sprintf(pattern, b.size), append(flags, "-test.benchtime=1x")...))
 	}
+}
+
+func (b *bench) testsOf(pkg string) (dir, binary string) {
+	dir, binary = filepath.Join("..", "..", pkg), program(filepath.Base(pkg)+".test")
+	b.process(dir, "", "go", "test", "-c", "-o", binary)
+	return dir, binary
 }
