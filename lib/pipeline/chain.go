@@ -79,6 +79,9 @@ func (p *Pipeline) advance(ctx context.Context, d document.Deployment, from *tru
 // recheck blames the chain, so that no refusal passes for a verdict on a release.
 func (p *Pipeline) recheck(ctx context.Context, prev, a *trust.Admission) error {
 	err := trust.Recheck(prev, a, p.Source(ctx), p.Roots)
+	if err == nil {
+		err = p.checkNotRevived(ctx, prev, a)
+	}
 	if refusal, ok := trust.AsRefusal(err); ok && refusal.Code != trust.BrokenChain {
 		return &trust.Refusal{Code: trust.BrokenChain, Type: trust.TypeAdmission, Err: errors.New(err.Error())}
 	}

@@ -122,3 +122,14 @@ func TestAnotherProcessesAdmissionIsMadeDurableFirst(t *testing.T) {
 	s.intercept(nil)
 	s.pass()
 }
+
+// On a stack, whoever controls materialize can create admissions and sign heads.
+func TestEvidenceLogsNoAdmissionThatDropsARevocation(t *testing.T) {
+	s := newSite(t).deploy()
+	s.admit(s.Revocation([]string{s.contractDigest()}, nil))
+	forged := trusttest.Must(s.Newest(t.Context(), s.Deployment))(t)
+	forged.Seq, forged.Prev, forged.Change, forged.Revocations = 5, forged.Digest(), trust.TypePolicy, nil
+	s.must(s.Objects.Create(t.Context(), trust.AdmissionKey(s.Deployment, 5), trusttest.Must(document.Canonical(forged))(t)))
+	_, err := s.Unlogged(t.Context(), s.Deployment, 5)
+	documenttest.WantError(t, err, "alters more than the policy")
+}

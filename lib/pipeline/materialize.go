@@ -31,7 +31,7 @@ func (p *Pipeline) admit(ctx context.Context, d document.Deployment, submitter s
 		if err != nil || change == nil {
 			return at.newest, false, err
 		}
-		if err := document.First(p.checkNotUndone(ctx, at.newest, change.Admission), p.checkUnclaimed(ctx, change)); err != nil {
+		if err := document.First(p.checkNotRevived(ctx, at.newest, change.Admission), p.checkUnclaimed(ctx, change)); err != nil {
 			return at.newest, false, err
 		}
 		if err := p.storeDocuments(ctx, at, change); err != nil {
