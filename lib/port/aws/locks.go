@@ -40,12 +40,16 @@ func (s *Stack) retention() time.Duration {
 	return time.Duration(s.Settings.RetentionDays) * 24 * time.Hour
 }
 
+func marginOf(retention time.Duration) time.Duration {
+	const longest = 36500 * 24 * time.Hour // that S3 takes
+	return min(retention/4, longest-retention)
+}
+
 // next starts a pass. Locks go a quarter of the retention beyond the newest
 // record's, and all are moved again when half of that margin is left. In between,
 // a pass touches only what is new.
 func (p lockPass) next(now time.Time, retention time.Duration) lockPass {
-	const longest = 36500 * 24 * time.Hour // that S3 takes
-	margin := min(retention/4, longest-retention)
+	margin := marginOf(retention)
 	if p.Until.Instant().Before(now.Add(retention + margin/2)) {
 		return lockPass{Started: document.TimeOf(now), Until: document.TimeOf(now.Add(retention + margin).Truncate(time.Second))}
 	}
@@ -68,6 +72,9 @@ func (s *Stack) ExtendLocks(ctx context.Context, now time.Time) error {
 	pass, version, err := s.lockPass(ctx)
 	if err != nil {
 		return err
+	}
+	if pass.Until.Instant().After(now.Add(s.retention() + marginOf(s.retention()) + passInterval)) {
+		pass = lockPass{Prefix: len(supporting)} // the retention was lowered, and the role may set no such lock
 	}
 	if pass.Prefix >= len(supporting) {
 		if now.Sub(pass.Started.Instant()).Abs() < passInterval {

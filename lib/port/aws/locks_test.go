@@ -9,6 +9,7 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/port/aws/awstest"
 	"github.com/rollcall/rollcall/lib/port/embedded"
+	"github.com/rollcall/rollcall/lib/port/memory"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
 )
 
@@ -57,4 +58,15 @@ func TestOnlyALongerLockExcusesARefusal(t *testing.T) {
 	tick, _ := locking(t, oneCommit, refused("2027-01-09T00:00:00Z"), oneCommit, refused("2030-01-01T00:00:00Z"), otherPrefixes)
 	wantFailure(t, tick(1), `"commits/0"`)
 	must(t, tick(1))
+}
+
+// The stack's role may set no lock beyond a quarter more than the retention.
+func TestLocksFollowALoweredRetention(t *testing.T) {
+	s, fake := scripted(t, slices.Concat(oneCommit, extended, otherPrefixes, oneCommit, extended, otherPrefixes)...)
+	s.Rows = memory.New(time.Now).Rows
+	start := time.Date(2027, 1, 1, 1, 0, 0, 0, time.UTC)
+	must(t, s.ExtendLocks(t.Context(), start))
+	s.Settings.RetentionDays = 4
+	must(t, s.ExtendLocks(t.Context(), start.Add(time.Hour)))
+	wantText(t, fake.Call(9).Text, "2027-01-06T02:00:00Z")
 }
