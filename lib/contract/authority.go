@@ -58,8 +58,8 @@ func (a *Authority) Check() error {
 
 // Permits refuses a profile with a tool, or an environment, outside the envelope.
 func (a *Authority) Permits(p *Profile, environment string) error {
-	if tool, ok := firstOutside(slices.Sorted(maps.Keys(p.Capabilities.Tools)), a.Envelope.Tools); ok {
-		return document.Invalid("envelope.tool_scope", "lacks %s, which the profile allows", document.Quote(tool))
+	if outside := without(slices.Collect(maps.Keys(p.Capabilities.Tools)), a.Envelope.Tools); len(outside) > 0 {
+		return document.Invalid("envelope.tool_scope", "lacks %s, which the profile allows", document.Quote(outside[0]))
 	}
 	if !slices.Contains(a.Envelope.Environments, environment) {
 		return document.Invalid("envelope.env_scope", "lacks %s, the manifest's environment", document.Quote(environment))

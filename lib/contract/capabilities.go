@@ -87,8 +87,8 @@ func (c *Capabilities) CheckWithin(ceiling *Capabilities) error {
 			}
 		}
 	}
-	if domain, ok := firstOutside(c.Network.Domains, ceiling.Network.Domains); ok {
-		return document.Invalid("network_access.allowed_domains", "%s is not in the policy's ceiling", document.Quote(domain))
+	if outside := without(c.Network.Domains, ceiling.Network.Domains); len(outside) > 0 {
+		return document.Invalid("network_access.allowed_domains", "%s is not in the policy's ceiling", document.Quote(outside[0]))
 	}
 	return nil
 }
@@ -147,12 +147,11 @@ func elements(file string) []string {
 	return strings.FieldsFunc(path.Clean(file), func(r rune) bool { return r == '/' })
 }
 
-func firstOutside(items, allowed []string) (string, bool) {
-	sorted := slices.Sorted(slices.Values(allowed))
-	for _, item := range items {
-		if _, found := slices.BinarySearch(sorted, item); !found {
-			return item, true
-		}
-	}
-	return "", false
+// without returns the distinct items that others lacks, sorted.
+func without(items, others []string) []string {
+	others = slices.Sorted(slices.Values(others))
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(items))), func(item string) bool {
+		_, found := slices.BinarySearch(others, item)
+		return found
+	})
 }

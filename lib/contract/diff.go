@@ -116,12 +116,3 @@ func excessPaths(base, c *Capabilities) []Change {
 	}
 	return changes
 }
-
-// without returns the distinct items that others lacks, sorted.
-func without(items, others []string) []string {
-	others = slices.Sorted(slices.Values(others))
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(items))), func(item string) bool {
-		_, found := slices.BinarySearch(others, item)
-		return found
-	})
-}

@@ -41,7 +41,7 @@ func (q *Queue) Receive(ctx context.Context, topic port.Topic, lease time.Durati
 	var received []port.Message
 	now := q.now()
 	q.messages = slices.DeleteFunc(q.messages, func(m *message) (dead bool) {
-		if m.topic != topic || m.visible.After(now) || len(received) == 10 {
+		if m.topic != topic || m.visible.After(now) || len(received) == port.MaxReceived {
 			return false
 		}
 		if m.deliveries == port.MaxDeliveries {
