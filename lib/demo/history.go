@@ -105,7 +105,7 @@ func (h *history) script() map[int]func() {
 		h.after(time.Minute, site, map[bool]readback.Status{true: pass, false: fail}[len(missed) == 0])
 	}
 	catchUp := func(wait time.Duration, site *Site) {
-		site.Roll()
+		site.roll()
 		h.after(wait, site, pass)
 	}
 	return map[int]func(){
@@ -131,7 +131,7 @@ func (h *history) script() map[int]func() {
 			deploys.Unreachable = false
 			h.after(6*time.Hour, deploys, pass)
 		},
-		16: support.Resubmit,
+		16: support.resubmit,
 		17: func() { h.standing[triage] = unscheduled },
 		20: func() {
 			release(billing, "4.2.0", tools{

@@ -15,8 +15,8 @@ import (
 	"github.com/rollcall/rollcall/lib/trust"
 )
 
-// Simulated is the trigger or submitter of every record that a Simulation makes.
-const Simulated = "simulation"
+// simulated is the trigger or submitter of every record that a Simulation makes.
+const simulated = "simulation"
 
 const day = 24 * time.Hour
 
@@ -39,7 +39,7 @@ type Simulation struct {
 
 // Simulate takes over p's clock and collection. root is the key that p has pinned.
 func Simulate(ctx context.Context, p *pipeline.Pipeline, root *document.PrivateKey, start time.Time) (*Simulation, error) {
-	ca, err := pki.NewAuthority(Simulated, start)
+	ca, err := pki.NewAuthority(simulated, start)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (s *Simulation) sign(key *document.PrivateKey, body any) (file pipeline.Fil
 // submit insists on the outcome, so that a history cannot differ from its script.
 func (s *Simulation) submit(want string, files ...pipeline.File) {
 	s.do(func() error {
-		outcomes, err := s.p.Submit(s.ctx, files, Simulated)
+		outcomes, err := s.p.Submit(s.ctx, files, simulated)
 		for _, o := range outcomes {
 			if err == nil && o.Status != want {
 				err = fmt.Errorf("the %s of %s was %s, not %s: %s", o.Type, o.Deployment, o.Status, want, o.Detail)

@@ -63,11 +63,11 @@ func (site *Site) Release(id string, capabilities contract.Capabilities, critica
 		s.submit(record.Admitted, files...)
 		return s.Err
 	})
-	site.Roll(missed...)
+	site.roll(missed...)
 }
 
-// Roll brings all gates but those missed to the current release.
-func (site *Site) Roll(missed ...string) {
+// roll brings all gates but those missed to the current release.
+func (site *Site) roll(missed ...string) {
 	for name, g := range site.Gates {
 		if !slices.Contains(missed, name) {
 			g.holds = site.binding
@@ -75,8 +75,8 @@ func (site *Site) Roll(missed ...string) {
 	}
 }
 
-// Resubmit offers the first release again, and is refused.
-func (site *Site) Resubmit() {
+// resubmit offers the first release again, and is refused.
+func (site *Site) resubmit() {
 	if site.s.Err == nil {
 		site.s.submit(record.Refused, site.releases[0]...)
 	}
@@ -97,7 +97,7 @@ func (site *Site) Verify(want readback.Status) {
 }
 
 func (site *Site) verify(want readback.Status) error {
-	if r := site.s.p.Verify(site.s.ctx, pipeline.Request{Deployment: site.Deployment, Trigger: Simulated}); r.Status != want {
+	if r := site.s.p.Verify(site.s.ctx, pipeline.Request{Deployment: site.Deployment, Trigger: simulated}); r.Status != want {
 		return fmt.Errorf("a run of %s gave %s, not %s: %s: %s", site.Deployment, r.Status, want, r.Reason, r.Detail)
 	}
 	return nil

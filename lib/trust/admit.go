@@ -114,7 +114,7 @@ func (a *Admitter) Inventory(e *document.Envelope) (*Change, error) {
 		checkCanonical(TypeInventory, e),
 		TypeInventory.refuse(StaleVersion, next.Inventory.replaces(floor, policy.Epoch)),
 		TypeInventory.refuse(OutsidePeriod, inventory.Period().Covers(a.Now)),
-		next.Revocations.CheckGates(inventory),
+		next.Revocations.checkGates(inventory),
 	); err != nil || next.Inventory.VersionedRef == floor {
 		return nil, err
 	}

@@ -73,8 +73,8 @@ func (rs Revocations) CheckRelease(release *ReleaseRefs) error {
 	return nil
 }
 
-// CheckGates refuses an inventory that lets a gate attest with a revoked key.
-func (rs Revocations) CheckGates(inventory *Inventory) error {
+// checkGates refuses an inventory that lets a gate attest with a revoked key.
+func (rs Revocations) checkGates(inventory *Inventory) error {
 	revoked := map[string]string{}
 	for _, r := range rs {
 		for _, thumbprint := range r.Thumbprints {

@@ -81,7 +81,7 @@ func (s *State) CheckCurrent(now time.Time) error {
 func (s *State) CheckStanding(now time.Time, revocations Revocations) error {
 	err := document.First(
 		revocations.CheckSigner(TypeInventory, s.Admission.Inventory.Ref),
-		revocations.CheckGates(s.Inventory),
+		revocations.checkGates(s.Inventory),
 	)
 	for _, release := range s.Releases {
 		err = document.First(revocations.CheckRelease(&release.Refs), err)
