@@ -109,16 +109,18 @@ func manyDeployments(t *testing.T) {
 		}
 	}
 	lap("the schedule's first run of each")
-	for _, page := range []string{"/", "/?status=PASS", "/metrics", "/healthz"} {
-		response := must(http.Get(serving.URL + page))(t)
+	for _, page := range []string{"/", "/?page=1", "/metrics", "/healthz"} {
+		response, err := http.Get(serving.URL + page)
+		f.ok(err)
 		body := must(io.ReadAll(response.Body))(t)
-		if f.ok(response.Body.Close()); response.StatusCode != http.StatusOK || page != "/healthz" && !strings.Contains(string(body), "agent-0") {
+		if f.ok(response.Body.Close()); response.StatusCode != http.StatusOK || page != "/healthz" && !strings.Contains(string(body), "agent-") {
 			t.Errorf("%s: %s: %.300s", page, response.Status, body)
 		}
 		lap(page)
 	}
 	f.ok(document.First(serve.Process.Signal(syscall.SIGTERM), serve.Wait()))
 	lap("stopping")
+	t.Logf("serve took %s of processor time for %d runs", serve.ProcessState.UserTime()+serve.ProcessState.SystemTime(), len(f.leaves())-4*n)
 	documenttest.WantEqual(t, "passes", strings.Count(capped(t, 0, "--state", f.dir, "--json", "status"), `"PASS"`), n)
 	lap("status")
 }

@@ -84,7 +84,7 @@ func (h *honest) wantNoLie(t *testing.T, bundle []byte) bool {
 		case e.name == claimName:
 			must(0, json.Unmarshal(e.data, &claimed))
 		case e.name == forgetName || e.name == checkpointName:
-		case !slices.ContainsFunc(h.entries, func(real entry) bool { return real.name == e.name && content(real) == content(e) }):
+		case !slices.ContainsFunc(h.entries, func(own entry) bool { return own.name == e.name && content(own) == content(e) }):
 			t.Errorf("a sound bundle has %s with %q", e.name, e.data)
 		}
 	}

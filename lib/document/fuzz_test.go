@@ -46,7 +46,7 @@ func TestAChangedEnvelopeNeverVerifiesWithAnotherPayload(t *testing.T) {
 
 		data[rapid.IntRange(0, 1<<30).Example(seed)%len(data)] ^= 1 << (seed % 7)
 		changed, err := document.ParseEnvelope(data)
-		if err == nil && changed.Verify(key.Key()) == nil && !(bytes.Equal(changed.Payload, payload) && bytes.Equal(changed.Signature, e.Signature)) {
+		if err == nil && changed.Verify(key.Key()) == nil && (!bytes.Equal(changed.Payload, payload) || !bytes.Equal(changed.Signature, e.Signature)) {
 			t.Fatalf("seed %d: %s verifies", seed, data)
 		}
 	}

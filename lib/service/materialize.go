@@ -34,7 +34,7 @@ func (s *Service) handleEvent(ctx context.Context, body []byte) error {
 	case e.Source == Source:
 		return s.handleNotice(ctx, e)
 	case e.Source == "aws.events" && e.Type == "Scheduled Event":
-		return s.tick(ctx)
+		return s.tick(ctx, func() {})
 	}
 	deployments, err := s.concerned(ctx, e.changedResources())
 	for _, d := range deployments {

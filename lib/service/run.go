@@ -10,14 +10,15 @@ import (
 
 // Limits on Run. A message outlives its lease only to be handled twice.
 const (
-	maxInFlight = 256 // for each topic
-	lease       = 5 * time.Minute
-	idlePause   = 200 * time.Millisecond
+	maxInFlight  = 256 // for each topic
+	lease        = 5 * time.Minute
+	maxTickPause = 5 * time.Second
+	idlePause    = 200 * time.Millisecond
 )
 
 // Run ticks and handles all three topics in this process, until ctx ends. Work in
 // hand then has grace to finish; a run that is cut short is recorded as such.
-// beat is told the outcome of each tick.
+// beat is told the outcome of each tick, and of progress in a long one.
 func (s *Service) Run(ctx context.Context, grace time.Duration, beat func(error)) {
 	work, cutShort := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutShort()
@@ -27,12 +28,18 @@ func (s *Service) Run(ctx context.Context, grace time.Duration, beat func(error)
 	}
 	running.Go(func() {
 		for ctx.Err() == nil {
-			next := time.Now().Add(s.TickPeriod)
-			err := s.tick(work)
+			start := time.Now()
+			err := s.tick(work, func() {
+				if time.Since(start) > s.TickPeriod {
+					beat(nil) // catching up on a large fleet is long work, and no fault
+				}
+			})
 			if beat(err); err != nil {
 				s.Log.Error("tick failed", "error", err)
 			}
-			_ = sleep(ctx, time.Until(next))
+			// A tick reads every deployment's rows, so a large fleet's are spaced out.
+			took := time.Since(start)
+			_ = sleep(ctx, max(s.TickPeriod-took, min(9*took, maxTickPause)))
 		}
 	})
 	<-ctx.Done()

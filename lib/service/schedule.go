@@ -74,7 +74,7 @@ func (p *plan) slotAfter(t time.Time) document.Time {
 
 // tick triggers every deployment that falls due before the next tick, and any
 // with an admission that came by another way than an event.
-func (s *Service) tick(ctx context.Context) error {
+func (s *Service) tick(ctx context.Context, progress func()) error {
 	// First, so that a broken schedule is still reported as overdue.
 	chores := s.send(ctx, port.Evidence, delivery{Chores: true}, 0)
 	admitted, err := s.admitted(ctx)
@@ -96,7 +96,11 @@ func (s *Service) tick(ctx context.Context) error {
 		return p != nil && p.Admission >= admitted[d] && (p.Retired || !p.Due.Instant().Before(horizon))
 	})
 	errs := make([]error, len(due))
-	fanout.All(len(due), func(i int) { errs[i] = s.schedule(ctx, due[i], admitted[due[i]], horizon) })
+	fanout.All(len(due), func(i int) {
+		if errs[i] = s.schedule(ctx, due[i], admitted[due[i]], horizon); errs[i] == nil {
+			progress()
+		}
+	})
 	return errors.Join(chores, document.First(errs...))
 }
 
