@@ -181,11 +181,12 @@ node:
 
 # Each fuzz target in turn. An input that fails is saved under testdata/fuzz, where it is a test.
 FUZZTIME ?= 10m
+FUZZPACKAGES ?= ./...
 
 .PHONY: fuzz
 
 fuzz:
-	list=$$(go test -list '^Fuzz' ./...) || { echo "$$list"; exit 1; }; \
+	list=$$(go test -list '^Fuzz' $(FUZZPACKAGES)) || { echo "$$list"; exit 1; }; \
 	echo "$$list" | awk '/^Fuzz/ { names[$$1] } /^ok/ { for (name in names) print $$2, name; split("", names) }' | while read -r package name; do \
 		echo "$$name"; go test $$package -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 0 $(FUZZFLAGS) || exit 1; \
 	done
