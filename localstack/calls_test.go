@@ -82,6 +82,11 @@ func (c *call) parseS3(r *http.Request) {
 			context["s3:object-lock-mode"] = []string{lock.Mode}
 			context["s3:object-lock-remaining-retention-days"] = []string{fmt.Sprint(math.Ceil(time.Until(lock.RetainUntilDate).Hours() / 24))}
 		}
+	case query.Has("delete"):
+		c.operation, path = "s3:DeleteObjectVersion", path+"/any" // the teardown names a version of each
+		if r.Header.Get("X-Amz-Bypass-Governance-Retention") != "" {
+			c.ask("s3:BypassGovernanceRetention", "arn:aws:s3:::"+path, nil)
+		}
 	case query.Get("x-id") != "":
 		c.operation = "s3:" + query.Get("x-id")
 	default:

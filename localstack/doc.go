@@ -7,5 +7,5 @@
 // the schedule, and of the AWS services that send events.
 //
 // No stand-in enforces IAM. So each caller has its own access key, and a proxy
-// judges every call by the template's policies.
+// refuses every call that the template's policies do not allow.
 package localstack

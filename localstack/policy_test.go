@@ -121,7 +121,8 @@ func (r resolver) access() *access {
 		a.identities[nameBefore("Role", id)] = identity{r.get(p.Roles[0]).arn, p.PolicyDocument}
 	}
 	for id, p := range each[attached](r, "AWS::IAM::ManagedPolicy") {
-		a.identities[nameBefore("Policy", id)] = identity{id, p.PolicyDocument}
+		name := nameBefore("Policy", id) // the release role has a policy of its own too
+		a.identities[name] = identity{id, policy{append(a.identities[name].Statement, p.PolicyDocument.Statement...)}}
 	}
 	for _, kind := range []string{"S3::BucketPolicy", "KMS::Key", "SQS::QueuePolicy", "SNS::TopicPolicy"} {
 		for id, p := range each[attached](r, "AWS::"+kind) {

@@ -22,7 +22,7 @@ import (
 	"github.com/rollcall/rollcall/localstack/moto"
 )
 
-// proxy stands before the endpoint, and keeps every call.
+// proxy stands before the endpoint, keeps every call, and refuses what IAM would.
 type proxy struct {
 	url string
 
@@ -46,6 +46,10 @@ func (s *stack) startProxy(t testing.TB, endpoint string) {
 			t.Error(err)
 			return
 		}
+		if !s.proxy.allows(c) {
+			deny(w, c)
+			return
+		}
 		lose := s.proxy.consult(c)
 		out := r.Clone(r.Context())
 		out.URL.Scheme, out.URL.Host, out.Host, out.RequestURI = target.Scheme, target.Host, target.Host, ""
@@ -59,8 +63,11 @@ func (s *stack) startProxy(t testing.TB, endpoint string) {
 		}
 		defer reply.Body.Close()
 		answer, err := io.ReadAll(reply.Body)
-		c.answered(reply.StatusCode, len(answer))
-		if s.proxy.keep(c); lose || err != nil {
+		if c.answered(reply.StatusCode, len(answer)); reply.StatusCode == http.StatusNotFound && !s.proxy.allows(c) {
+			deny(w, c)
+			return
+		}
+		if s.proxy.change(func() { s.proxy.calls = append(s.proxy.calls, c) }); lose || err != nil {
 			panic(http.ErrAbortHandler)
 		}
 		maps.Copy(w.Header(), reply.Header)
@@ -78,16 +85,34 @@ func (p *proxy) consult(c *call) bool {
 	return before != nil && before(c)
 }
 
-// keep judges a call by the policies of the moment.
-func (p *proxy) keep(c *call) {
+// allows judges a call by the policies of the moment.
+func (p *proxy) allows(c *call) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.calls = append(p.calls, c)
 	for _, r := range c.requests {
 		if !p.access.allows(c.who, r) {
 			p.forbidden = append(p.forbidden, fmt.Sprintf("%s may not %s on %s %v", c.who, r.action, r.resource, r.context))
+			return false
 		}
 	}
+	return true
+}
+
+func deny(w http.ResponseWriter, c *call) {
+	body := `{"__type":"AccessDeniedException"}`
+	if strings.HasPrefix(c.operation, "s3:") {
+		body = "<Error><Code>AccessDenied</Code></Error>"
+	}
+	http.Error(w, body, http.StatusForbidden)
+}
+
+// refusedIn returns the calls that were refused during do, which are then no fault.
+func (p *proxy) refusedIn(do func()) (refused []string) {
+	var before int
+	p.change(func() { before = len(p.forbidden) })
+	do()
+	p.change(func() { p.forbidden, refused = slices.Clip(p.forbidden[:before]), p.forbidden[before:] })
+	return refused
 }
 
 func (p *proxy) change(edit func()) {

@@ -5,7 +5,6 @@ package localstack
 import (
 	"bytes"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -23,11 +22,12 @@ import (
 	"github.com/rollcall/rollcall/lib/challenge"
 	"github.com/rollcall/rollcall/lib/contract"
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/document/documenttest"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/notify"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
-	"github.com/rollcall/rollcall/lib/port/aws"
+	"github.com/rollcall/rollcall/lib/port/s3source"
 	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/record"
 	"github.com/rollcall/rollcall/lib/trust"
@@ -67,16 +67,22 @@ func (s *stack) releaseToQuery(t *testing.T) {
 	}
 	s.rollcall(t, auditor, 0, "status")
 
-	asGate := must(aws.Open(s.proxy.config(gate), s.Settings))(t)
-	source := func(key string) ([]byte, error) { return asGate.Objects.Get(t.Context(), key) }
+	source := s.asGate(t)
 	must(source(trust.HeadKey(d.Deployment)))(t)
 	must(trust.Open(must(trust.LoadAdmission(source, d.Deployment, 3))(t), source, d.Roots()))(t)
-	if _, err := source(trust.AdmissionKey(d.Deployment, 4)); !errors.Is(err, port.ErrNotFound) {
-		t.Errorf("a gate's look for a newer admission gave %v", err)
-	}
+	s.proxy.refusedIn(func() {
+		_, err := source(trust.AdmissionKey(d.Deployment, 4))
+		documenttest.WantError(t, err, "is absent, or")
+	})
 
 	d.submit(record.Refused, d.Resign(d.Outside, d.Inventory(2)))
 	s.drain(t)
+}
+
+// asGate reads with GatePolicy.
+func (s *stack) asGate(t *testing.T) trust.Source {
+	bucket := must(s3source.New(s.proxy.config(gate), "s3://"+s.EvidenceBucket))(t)
+	return func(key string) ([]byte, error) { return bucket.Get(t.Context(), key) }
 }
 
 // checkWithOpenSSL uses none of rollcall's code, and takes the key from KMS.

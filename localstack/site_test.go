@@ -42,6 +42,7 @@ func (s *stack) newSite(t testing.TB, gates int) *site {
 	d.Signer = must(pipeline.PublicKeys(t.Context(), s.reader.ContractKeys))(t)[0]
 	d.Populate(gates)
 	d.Readback.MaxAge, d.Readback.ConnectTimeout, d.Readback.ReadTimeout, d.Readback.MaxBytes = 600, 60, 120, 64<<20
+	d.Readback.ClockSkew = 600 // tokens are dated d.Now, and a loaded machine is slow
 	d.honest()
 	// It outlives the scenario, since the stack may challenge it again.
 	d.credentials = challengetest.Serve(s.owner, &d.Readback, func(w http.ResponseWriter, r *http.Request) {

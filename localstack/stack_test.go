@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -59,17 +61,7 @@ func newStack(t testing.TB) *stack {
 	if server.Endpoint == "" {
 		server = moto.Start(t)
 	}
-	s := &stack{
-		owner: t, name: "t" + strings.ToLower(rand.Text()[:8]), root: must(document.GenerateKey(document.Ed25519, "root"))(t),
-		queues: map[string]string{}, functions: map[port.Topic]*function{}, admin: server.Config(),
-	}
-	s.s3, s.sqs = s3.NewFromConfig(s.admin, func(o *s3.Options) { o.UsePathStyle = true }), sqs.NewFromConfig(s.admin)
-	s.account = *must(sts.NewFromConfig(s.admin).GetCallerIdentity(t.Context(), nil))(t).Account
-	s.created = map[string]created{
-		"AWS::Partition": {ref: "aws"}, "AWS::Region": {ref: moto.Region}, "AWS::AccountId": {ref: s.account},
-		"AWS::StackId": {ref: s.arn("cloudformation", "stack/"+s.name)},
-	}
-	s.startProxy(t, server.Endpoint)
+	s := emptyStack(t, server)
 	s.deploy(t, 1)
 
 	var pumps sync.WaitGroup
@@ -86,6 +78,22 @@ func newStack(t testing.TB) *stack {
 	return s
 }
 
+// emptyStack has a name and a proxy, and no resources yet.
+func emptyStack(t testing.TB, server moto.Server) *stack {
+	s := &stack{
+		owner: t, name: "t" + strings.ToLower(rand.Text()[:8]), root: must(document.GenerateKey(document.Ed25519, "root"))(t),
+		queues: map[string]string{}, functions: map[port.Topic]*function{}, admin: server.Config(),
+	}
+	s.s3, s.sqs = s3.NewFromConfig(s.admin, func(o *s3.Options) { o.UsePathStyle = true }), sqs.NewFromConfig(s.admin)
+	s.account = *must(sts.NewFromConfig(s.admin).GetCallerIdentity(t.Context(), nil))(t).Account
+	s.created = map[string]created{
+		"AWS::Partition": {ref: "aws"}, "AWS::Region": {ref: moto.Region}, "AWS::AccountId": {ref: s.account},
+		"AWS::StackId": {ref: s.arn("cloudformation", "stack/"+s.name)},
+	}
+	s.startProxy(t, server.Endpoint)
+	return s
+}
+
 func (s *stack) resolver(t testing.TB) resolver { return resolver{s, t, s.template} }
 
 // stepOf takes a function's logical id, which ends in eight digits of a hash.
@@ -94,7 +102,9 @@ func stepOf(id string) port.Topic { return port.Topic(nameBefore(id[len(id)-8:],
 // deploy creates what a template with that many generations of keys adds.
 func (s *stack) deploy(t testing.TB, generations int) {
 	update := s.template != nil
-	s.template = s.synthesize(t, generations)
+	n, authorities := strconv.Itoa(generations), "manifest,inventory"
+	s.template = s.synthesize(t, "-contract-keys", n, "-ledger-keys", n,
+		"-authority-keys", authorities, "-github-signs", authorities, "-github-subjects", "repo:acme/agents:environment:production")
 	r := s.resolver(t)
 	s.rules = each[rule](r, "AWS::Events::Rule")
 	for id := range s.rules {
@@ -110,6 +120,9 @@ func (s *stack) deploy(t testing.TB, generations int) {
 	}
 	for id, p := range each[lambda](r, "AWS::Lambda::Function") {
 		step := stepOf(id)
+		if !slices.Contains(port.Topics, step) {
+			continue // a custom resource's
+		}
 		if !update {
 			s.functions[step] = &function{name: string(step), timeout: time.Duration(p.Timeout) * time.Second}
 		}
@@ -131,12 +144,18 @@ func (s *stack) deploy(t testing.TB, generations int) {
 	}
 }
 
+func (s *stack) command(t testing.TB, who string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), program(t, "rollcall"), append([]string{"--stack", s.name}, args...)...)
+	cmd.Env, cmd.Dir = s.proxy.env(who), t.TempDir()
+	return cmd
+}
+
 // rollcall runs the command line as who, and returns its output if it exits with status.
 func (s *stack) rollcall(t testing.TB, who string, status int, args ...string) []byte {
 	t.Helper()
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), program(t, "rollcall"), append([]string{"--stack", s.name}, args...)...)
-	cmd.Env, cmd.Stderr, cmd.Dir = s.proxy.env(who), &stderr, t.TempDir()
+	cmd := s.command(t, who, args...)
+	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
 	if cmd.ProcessState.ExitCode() != status {
 		t.Fatalf("rollcall %s: got %v, want status %d\n%s%s", args, err, status, stdout, &stderr)

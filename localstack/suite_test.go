@@ -15,8 +15,12 @@ func TestStack(t *testing.T) {
 		run  func(*testing.T)
 	}{
 		{"release to query", s.releaseToQuery},
+		{"an auditor reads", s.auditorReads},
+		{"reindex", s.reindex},
 		{"concurrent evidence", s.concurrentEvidence},
 		{"rotation", s.rotation},
+		{"updates that the guard refuses", s.guard},
+		{"authority keys", s.authorityKeys},
 		{"four verdicts", s.fourVerdicts},
 		{"250 gates", s.manyGates},
 		{"replay after a restart", s.replayAfterRestart},
@@ -29,6 +33,7 @@ func TestStack(t *testing.T) {
 		{"50 runs race for a JTI", s.race},
 		{"recreated replay table", s.recreatedReplayTable},
 		{"audit", s.audit},
+		{"a dev stack's teardown", s.teardown},
 		{"metrics", s.metrics},
 		{"every call is allowed", s.callsAreAllowed},
 		{"every right to write is used", s.rightsAreUsed},

@@ -53,11 +53,12 @@ func run(t testing.TB, cmd *exec.Cmd) {
 	}
 }
 
-func (s *stack) synthesize(t testing.TB, generations int) *template {
-	out, n := t.TempDir(), strconv.Itoa(generations)
+func (s *stack) synthesize(t testing.TB, settings ...string) *template {
+	out := t.TempDir()
 	cmd := exec.Command(program(t, "../cdk-app"), "-stack", s.name, "-out", out, "-functions", program(t, "."),
 		"-root-key", write(t, must(document.Canonical(s.root.Key().JWK()))(t)),
-		"-retention-days", strconv.Itoa(retentionDays), "-contract-keys", n, "-ledger-keys", n)
+		"-retention-days", strconv.Itoa(retentionDays))
+	cmd.Args = append(cmd.Args, settings...)
 	cmd.Env = append(os.Environ(), "CDK_VALIDATION=false") // it is slow, and the construct's tests run it
 	run(t, cmd)
 	return decode[*template](t, must(os.ReadFile(filepath.Join(out, s.name+".template.json")))(t))

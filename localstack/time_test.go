@@ -12,7 +12,6 @@ import (
 	"github.com/rollcall/rollcall/lib/notify"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
-	"github.com/rollcall/rollcall/lib/port/aws"
 	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/record"
 	"github.com/rollcall/rollcall/lib/trust"
@@ -46,15 +45,24 @@ func (s *stack) settling(t *testing.T) {
 }
 
 func (s *stack) revocation(t *testing.T) {
-	d := s.newSite(t, 2).release()
+	d := s.newSite(t, 1).release()
 	d.submit(record.Admitted, d.Revocation([]string{document.Digest(d.Contract())}, nil))
 	r := d.wantRun("release", readback.Fail, string(trust.ContractRevoked))
 	equal(t, "the gates that still hold it", r.Run.Revoked[0].Active, d.Names())
 	d.wantTold(notify.Drift)
 
-	asGate := must(aws.Open(s.proxy.config(gate), s.Settings))(t)
-	head, _, err := trust.ParseHead(must(asGate.Objects.Get(t.Context(), trust.HeadKey(d.Deployment)))(t), d.Deployment)
+	head, _, err := trust.ParseHead(must(s.asGate(t)(trust.HeadKey(d.Deployment)))(t), d.Deployment)
 	equal(t, "the admission that gates are pointed to", must(head, err)(t).Seq, r.Admission.Seq)
+
+	d.answers(func(nonce string) []string {
+		return d.Tokens(nonce, func(c *readback.Claims) { c.State = "REVOKED" })
+	})
+	released := func() document.Time {
+		return d.verify(readback.Fail, string(trust.ContractRevoked)).Run.Revoked[0].ReleasedAt
+	}
+	if first, later := released(), released(); first == "" || later != first {
+		t.Errorf("the gate let go by %q, and a run later by %q", first, later)
+	}
 }
 
 func (s *stack) schedule(t *testing.T) {

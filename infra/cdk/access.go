@@ -18,7 +18,7 @@ func (r *Rollcall) addPolicies() {
 		r.listTransit(),
 		r.putEvents(ownSource),
 	)...)
-	r.GatePolicy = newPolicy(r.Construct, "GatePolicy", gateDescription, readContracts(r.EvidenceBucket)...)
+	r.GatePolicy = newPolicy(r.Construct, "GatePolicy", gateDescription, readContracts(r.EvidenceBucket))
 	r.output("AuditorPolicy", r.AuditorPolicy.ManagedPolicyArn())
 	r.output("ReleasePolicy", r.ReleasePolicy.ManagedPolicyArn())
 	r.output("GatePolicy", r.GatePolicy.ManagedPolicyArn())
@@ -41,12 +41,9 @@ func (r *Rollcall) readEvidence() []statement {
 
 const gateDescription = "Reads rollcall's contracts, and no evidence"
 
-// readContracts includes listing, without which an absent key gives 403 and not 404.
-func readContracts(bucket awss3.IBucket) []statement {
-	return []statement{
-		allow("s3:GetObject", objects(bucket, published...)...),
-		allow("s3:ListBucket", *bucket.BucketArn()).when("StringLike", "s3:prefix", published...),
-	}
+// readContracts leaves out listing, so a gate finds only deployments whose names it knows.
+func readContracts(bucket awss3.IBucket) statement {
+	return allow("s3:GetObject", objects(bucket, published...)...)
 }
 
 // addAuthorities makes keys that no function may use, and a role for GitHub Actions.

@@ -35,7 +35,7 @@ type Props struct {
 	RetentionDays int
 
 	// ContractKeys and LedgerKeys count generations, by default 1. Raise one to
-	// rotate. Never lower it: old signatures are checked with the old keys.
+	// rotate. An update that lowers one fails, since old signatures need the old keys.
 	ContractKeys, LedgerKeys int
 
 	// SubnetIDs and SecurityGroupIDs put verify in a VPC, to reach private collectors.

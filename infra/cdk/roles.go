@@ -29,7 +29,9 @@ func (r *Rollcall) grantSteps() {
 		send(r.Materialize, r.Verify, r.Evidence),
 	)
 	grant(r.Verify.Role,
-		r.readObjects(append(published, "replay/*")...),
+		// The log too, since a run carries over from the last when gates let go of a revoked contract.
+		r.readObjects(everything),
+		r.readRows(),
 		allow("s3:PutObject", objects(r.EvidenceBucket, replayPin)...),
 		allow("s3:GetObject s3:PutObject", objects(r.transit, r.Verify.inbox())...),
 		r.writeRows("BatchWriteItem DeleteItem", "runs"),
@@ -93,12 +95,16 @@ func (r *Rollcall) writeRows(actions string, partitions ...string) statement {
 	return allow(actions, *r.rows.TableArn()).whenAll("dynamodb:LeadingKeys", partitions...)
 }
 
-// readSecrets ends in a wildcard, since Secrets Manager adds a suffix to each name.
 func (r *Rollcall) readSecrets(name string) statement {
-	return allow("secretsmanager:GetSecretValue", *r.stack.FormatArn(&awscdk.ArnComponents{
+	return allow("secretsmanager:GetSecretValue", r.secrets(name))
+}
+
+// secrets ends in a wildcard, since Secrets Manager adds a suffix to each name.
+func (r *Rollcall) secrets(name string) string {
+	return *r.stack.FormatArn(&awscdk.ArnComponents{
 		Service: jsii.String("secretsmanager"), Resource: jsii.String("secret"),
 		ResourceName: jsii.String(r.secretPrefix() + name + "*"), ArnFormat: awscdk.ArnFormat_COLON_RESOURCE_NAME,
-	}))
+	})
 }
 
 func send(steps ...*Step) statement {

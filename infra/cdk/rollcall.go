@@ -61,6 +61,7 @@ func New(scope constructs.Construct, id string, props Props) (*Rollcall, error) 
 	r.admitWorkloads()
 	r.addAlarms()
 	r.addDashboard()
+	r.addGuard()
 	if props.Stage == Dev {
 		r.addTeardown()
 	}

@@ -90,7 +90,8 @@ func TestProduction(t *testing.T) {
 	tpl.want(2, "KMS::Key", "ContractKey", "Deny", "MaterializeRole")
 	tpl.want(3, "KMS::Key", "LedgerKey", "Deny", "EvidenceRole")
 
-	tpl.want(3, "Lambda::Function")
+	tpl.want(4, "Lambda::Function")
+	tpl.want(1, "S3::Bucket", "ObjectLock", `"DependsOn":["RollcallGuard`)
 	tpl.want(3, "Lambda::Function", "provided.al2023", "arm64", "ROLLCALL_STACK")
 	tpl.want(0, "Lambda::Function", "api_url")
 	tpl.want(1, "Lambda::Function", "VpcConfig")

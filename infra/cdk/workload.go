@@ -29,7 +29,7 @@ func NewWorkload(scope constructs.Construct, id string, props WorkloadProps) *Wo
 	awsevents.NewRule(c, jsii.String("Deployments"), &awsevents.RuleProps{EventPattern: deploymentEvents()}).AddTarget(
 		awseventstargets.NewEventBus(awsevents.EventBus_FromEventBusArn(c, jsii.String("Bus"), &props.EventBusARN), nil))
 	bucket := awss3.Bucket_FromBucketName(c, jsii.String("Bucket"), &props.EvidenceBucket)
-	return &Workload{GatePolicy: newPolicy(c, "GatePolicy", gateDescription, readContracts(bucket)...)}
+	return &Workload{GatePolicy: newPolicy(c, "GatePolicy", gateDescription, readContracts(bucket))}
 }
 
 // admitWorkloads is the service's side of NewWorkload.
@@ -41,9 +41,7 @@ func (r *Rollcall) admitWorkloads() {
 	for _, id := range r.props.WorkloadAccounts {
 		accounts = append(accounts, awsiam.NewAccountPrincipal(id))
 	}
-	for _, s := range readContracts(r.EvidenceBucket) {
-		r.EvidenceBucket.AddToResourcePolicy(s.to(accounts...))
-	}
+	r.EvidenceBucket.AddToResourcePolicy(readContracts(r.EvidenceBucket).to(accounts...))
 	events := r.putEvents(append(slices.Clone(awsSources), ownSource)...).to(accounts...)
 	// A statement's id must be unique on its bus.
 	events.SetSid(jsii.String("Workloads"))

@@ -33,15 +33,21 @@ type Server struct {
 	Endpoint string // such as http://127.0.0.1:40123
 }
 
-// Start runs an empty moto until the test ends, installing it first if need be.
-func Start(t testing.TB) Server {
+// Python returns a Python that has moto and boto3, installing them first if need be.
+func Python(t testing.TB) string {
 	t.Helper()
 	python, err := install(t.Context())
 	if err != nil {
 		t.Fatalf("installing moto: %v", err)
 	}
+	return python
+}
+
+// Start runs an empty moto until the test ends.
+func Start(t testing.TB) Server {
+	t.Helper()
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), python, "-I", "-c", launcher) //nolint:gosec // both are this package's own
+	cmd := exec.CommandContext(t.Context(), Python(t), "-I", "-c", launcher) //nolint:gosec // both are this package's own
 	cmd.Env = append(os.Environ(), "AWS_EC2_METADATA_DISABLED=true")
 	cmd.Stderr = &stderr
 	// The launcher ends when this pipe closes, so it cannot outlive a test that is killed.

@@ -12,6 +12,7 @@ import (
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
 
 	"github.com/rollcall/rollcall/lib/gate"
 )
@@ -43,7 +44,10 @@ func (s *Source) Get(ctx context.Context, key string) ([]byte, error) {
 	key = path.Join(s.prefix, key)
 	name := "s3://" + s.bucket + "/" + key
 	out, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: &key})
-	if err != nil {
+	if answer, ok := errors.AsType[smithy.APIError](err); ok && answer.ErrorCode() == "AccessDenied" {
+		// S3 tells only those who may list the bucket that a key is absent.
+		return nil, fmt.Errorf("%s is absent, or this role may not read it: %w", name, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	defer out.Body.Close()

@@ -1,0 +1,66 @@
+package cdk
+
+import (
+	_ "embed"
+	"strings"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	"github.com/aws/jsii-runtime-go"
+)
+
+var (
+	//go:embed guard.py
+	guardCode string
+
+	//go:embed teardown.py
+	teardownCode string
+)
+
+// addGuard fails an update that would lose a key or the root, as one with a
+// forgotten setting would. Only CloudFormation knows the settings from before.
+func (r *Rollcall) addGuard() {
+	p := r.props
+	guard, _ := r.newCustomResource("Guard", guardCode, map[string]any{
+		"RootKey": p.RootKey, "Stage": string(p.Stage), "AuthorityKeys": strings.Join(p.AuthorityKeys, " "),
+		"ContractKeys": p.ContractKeys, "LedgerKeys": p.LedgerKeys,
+	})
+	// The functions name the bucket, so they wait too.
+	r.EvidenceBucket.Node().DefaultChild().Node().AddDependency(guard)
+}
+
+// addTeardown lets a dev stack be deleted. The CDK's AutoDeleteObjects cannot
+// bypass a lock, and would need a hole in the bucket's policy.
+func (r *Rollcall) addTeardown() {
+	teardown, role := r.newCustomResource("Teardown", teardownCode, map[string]any{
+		"Evidence": r.EvidenceBucket.BucketName(), "Transit": r.transit.BucketName(), "Secrets": r.secretPrefix(),
+	})
+	grant(role,
+		allow("s3:ListBucketVersions", *r.EvidenceBucket.BucketArn(), *r.transit.BucketArn()),
+		allow("s3:DeleteObjectVersion s3:BypassGovernanceRetention", objects(r.EvidenceBucket, everything)...),
+		allow("s3:DeleteObjectVersion", objects(r.transit, everything)...),
+		allow("secretsmanager:ListSecrets", "*"),
+		allow("secretsmanager:DeleteSecret", r.secrets("")),
+	)
+	suppress(role, "IAM5", "ListSecrets takes no resource, and shows no value.", "Resource::*")
+
+	// Deletion goes in reverse: first the writers and the ban on deletes, then the objects.
+	r.EvidenceBucket.Policy().Node().AddDependency(teardown)
+	for _, s := range r.steps() {
+		s.Function.Node().AddDependency(teardown)
+	}
+}
+
+// newCustomResource has CloudFormation call code, which may ask what the stack is doing.
+func (r *Rollcall) newCustomResource(name, code string, properties map[string]any) (awscdk.CustomResource, awsiam.Role) {
+	role := awsiam.NewRole(r.Construct, jsii.String(name+"Role"), &awsiam.RoleProps{AssumedBy: service("lambda")})
+	grant(role, allow("cloudformation:DescribeStacks", *r.stack.StackId()))
+	allowPrefixes(role)
+	function := awslambda.NewFunction(r.Construct, jsii.String(name+"Function"), &awslambda.FunctionProps{
+		Runtime: awslambda.Runtime_PYTHON_3_14(), Handler: jsii.String("index.handler"), Code: awslambda.Code_FromInline(&code),
+		Role: role, Timeout: minutes(15), LogGroup: r.newLogs(name, role),
+	})
+	suppress(function, "L1", "The runtime is pinned to a supported one, so that a newer CDK does not change it unasked.")
+	return awscdk.NewCustomResource(r.Construct, &name, &awscdk.CustomResourceProps{ServiceToken: function.FunctionArn(), Properties: &properties}), role
+}
