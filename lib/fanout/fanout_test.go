@@ -82,8 +82,8 @@ func TestAPanicReachesTheCaller(t *testing.T) {
 	for name, run := range map[string]func(){
 		"Map": func() { _, _ = Map(t.Context(), count(100), do) },
 		"Ahead": func() {
-			for i := range Ahead(t.Context(), 4, slices.Values(count(100)), do) {
-				if i > 6 {
+			for i, err := range Ahead(t.Context(), 4, slices.Values(count(100)), do) {
+				if i > 6 || err != nil {
 					t.Errorf("got %d", i)
 				}
 			}

@@ -43,7 +43,7 @@ func (l *Ledger) Audit(ctx context.Context, keys []document.Key, visit func(Leaf
 	a := &auditor{ledger: l, keys: keys, visit: visit}
 	for _, step := range []func(context.Context) error{
 		a.openCheckpoint, a.checkWatermark, a.checkLeaves, a.checkAttempts,
-		a.checkCommits, a.checkTiles, a.checkRecordVersions, a.checkRows,
+		a.checkCommits, a.checkTiles, a.checkRows, a.checkRecordVersions,
 	} {
 		if err := step(ctx); err != nil {
 			if a.note(err) == nil {

@@ -34,7 +34,9 @@ func (a *auditor) list(ctx context.Context, prefix string, failure *error) iter.
 	}
 }
 
+// checkRecordVersions comes last, so that a long listing can have the facts' memory.
 func (a *auditor) checkRecordVersions(ctx context.Context) (err error) {
+	a.facts.leaves = nil
 	for range a.list(ctx, recordPrefix, &err) { // listing them is the check
 	}
 	return err

@@ -18,8 +18,8 @@ const (
 	tileHeight = torchwood.TileHeight
 	tileWidth  = torchwood.TileWidth
 
-	// maxCachedTiles is 8 MiB of hashes.
-	maxCachedTiles = 1024
+	// maxCachedTiles is 4 MiB of hashes.
+	maxCachedTiles = 512
 )
 
 var emptyTree = tlog.Tree{Hash: sha256.Sum256(nil)}
