@@ -52,7 +52,7 @@ func (r *Rollcall) grantSteps() {
 		r.writeRows("PutItem", "ledger/*", "watches", "locks"),
 		r.writeRows("DeleteItem", "ledger/state", "runs", "refusals"),
 		r.readSecrets("webhook"),
-		send(r.Verify),
+		send(r.Materialize, r.Verify),
 		r.putEvents(announcementSource),
 		allow("sns:Publish", *r.Topic.TopicArn()),
 	)

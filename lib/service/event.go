@@ -40,6 +40,7 @@ const (
 	SealEvent    = "Seal"    // ends the deployment's chain for a bundle
 
 	scheduledEvent = "Scheduled Run"
+	settleEvent    = "Settle"
 )
 
 // Tick is the schedule's event, which must come every Service.TickPeriod.

@@ -56,7 +56,7 @@ func (s *Service) handleNotice(ctx context.Context, e *Event) error {
 		err = document.Invalid("detail.files", "only a %s may have them", ReleaseEvent)
 	case len(n.Files) > 0:
 		reply.Outcomes, err = s.admit(ctx, n)
-	case e.Type == ReleaseEvent || e.Type == VerifyEvent || e.Type == scheduledEvent:
+	case e.Type == ReleaseEvent || e.Type == VerifyEvent || e.Type == scheduledEvent || e.Type == settleEvent:
 		known, err = s.trigger(ctx, n.deployment(), strings.ToLower(strings.ReplaceAll(e.Type, " ", "_")), e.Type == VerifyEvent)
 	case e.Type == SealEvent:
 		known, err = s.requestSeal(ctx, n.deployment())

@@ -24,7 +24,7 @@ func (s *Service) observe(ctx context.Context, d document.Deployment, known map[
 		return err
 	}
 	var retryAt time.Time
-	var retry bool
+	var retry, unconfirmed bool
 	var letters []letter
 	err = watches.update(ctx, s.Rows, d, func(w *watch) error {
 		leaves, err := s.unseen(ctx, d, w.Next)
@@ -48,7 +48,7 @@ func (s *Service) observe(ctx context.Context, d document.Deployment, known map[
 		if w.late(p, now) {
 			w.markOverdue(p, now)
 		}
-		letters = w.lease(now)
+		letters, unconfirmed = w.lease(now), w.Unconfirmed
 		return nil
 	})
 	if err != nil {
@@ -56,9 +56,21 @@ func (s *Service) observe(ctx context.Context, d document.Deployment, known map[
 	}
 	if retry {
 		// If this is lost, the next scheduled run ends the window instead.
-		err = s.send(ctx, port.Verify, pipeline.Request{Deployment: d, Trigger: "settle"}, retryAt.Sub(s.Clock()))
+		err = s.retry(ctx, d, unconfirmed, retryAt.Sub(s.Clock()))
 	}
 	return errors.Join(err, s.deliver(ctx, d, letters))
+}
+
+// retry goes back to materialize only where that failed, since verify alone would then pass.
+func (s *Service) retry(ctx context.Context, d document.Deployment, unconfirmed bool, delay time.Duration) error {
+	if !unconfirmed {
+		return s.send(ctx, port.Verify, pipeline.Request{Deployment: d, Trigger: "settle"}, delay)
+	}
+	event, err := NewEvent(settleEvent, &Notice{AgentID: d.AgentID, Environment: d.Environment})
+	if err != nil {
+		return err
+	}
+	return s.send(ctx, port.Materialize, event, delay)
 }
 
 // unseen returns a deployment's runs from an index on, oldest first. A new watch

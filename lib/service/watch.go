@@ -26,6 +26,9 @@ type watch struct {
 	Window  document.Time `json:"window"`  // when the settle window opened
 	Retry   document.Time `json:"retry"`   // the last one asked for
 
+	// Unconfirmed says that the newest run would have passed, but for materialize.
+	Unconfirmed bool `json:"unconfirmed,omitzero"`
+
 	Drift   bool                     `json:"drift"`
 	Hostile bool                     `json:"hostile"`
 	Overdue bool                     `json:"overdue"`
@@ -52,6 +55,7 @@ func (w *watch) see(leaf ledger.Leaf, r *record.Record, settle time.Duration) {
 	}
 	changed := leaf.Admission > w.Admission
 	w.Admission, w.Started = max(w.Admission, leaf.Admission), run.StartedAt
+	w.Unconfirmed = r.Reason == pipeline.ReasonMaterialize
 	switch {
 	case r.Status == string(readback.Pass):
 		w.recover(leaf, r)

@@ -10,6 +10,7 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
+	"github.com/rollcall/rollcall/lib/port/porttest"
 	"github.com/rollcall/rollcall/lib/service"
 	"github.com/rollcall/rollcall/lib/trust"
 )
@@ -142,4 +143,28 @@ func TestARetiredDeploymentIsLeftAlone(t *testing.T) {
 	a.wantRuns(start, "")
 	a.wantTold("")
 	a.wantStatus(pipeline.Retired)
+}
+
+func TestARetryDoesNotPassOverAFailingMaterialize(t *testing.T) {
+	r := newRig(t)
+	a := r.unscheduled()
+	step := r.steps[port.Materialize]
+	working := step.Objects
+	step.Objects = porttest.Intercept(r.backend, func(call porttest.Call, do func() error) error {
+		if strings.HasPrefix(call.Key, "heads/") {
+			return errors.New("access denied")
+		}
+		return do()
+	}).Objects
+	start := a.poke()
+	r.pass(4 * time.Minute)
+	a.wantRuns(start, "ERROR ERROR ERROR ERROR ERROR ERROR")
+	if drift := a.wantTold("drift")[0]; drift.Reason != pipeline.ReasonMaterialize {
+		t.Errorf("told of %s", drift.Reason)
+	}
+
+	step.Objects = working
+	a.poke()
+	r.pass(time.Minute)
+	a.wantTold("drift recovered")
 }
