@@ -35,8 +35,8 @@
 //
 // A section's leaves are an unbroken stretch of the deployment's seq and prev
 // chain. The first has seq 1, or was logged before since. The last was logged at
-// or after until, and where sealed is set it is a seal. As logged_at never falls,
-// no leaf of that chain is missing between since and until.
+// or after until, and where sealed is set it is a seal, logged at until exactly. As
+// logged_at never falls, no leaf of that chain is missing between since and until.
 //
 // # What a bundle cannot prove
 //
@@ -46,7 +46,7 @@
 //   - Anything about a gate that the inventory omits, a moment between two runs, or
 //     a run that was never recorded.
 //   - That it is the bundle that was asked for. One of fewer deployments or a shorter
-//     period is sound too: compare the report's with the request.
+//     period is sound too, and the report then states no more than that.
 //   - That others were shown the same log. Whoever holds the ledger key can sign a
 //     second history. A saved checkpoint rules that out up to its own size.
 //   - That no later root document exists. Give the newest ledger key that you know

@@ -91,7 +91,7 @@ func (h *honest) wantNoLie(t *testing.T, bundle []byte) bool {
 	want := Coverage{h.leaves[0].Deployment, *r.Period, 0, map[string]int64{}}
 	for _, leaf := range h.leaves {
 		logged, until := leaf.LoggedAt.Instant(), want.Until.Instant()
-		if !logged.Before(want.Since.Instant()) && (logged.Before(until) || claimed.Deployments[0].Sealed) {
+		if !logged.Before(want.Since.Instant()) && (logged.Before(until) || claimed.Deployments[0].Sealed && logged.Equal(until)) {
 			want.Leaves++
 			want.Statuses[leaf.Status]++
 		}

@@ -160,6 +160,9 @@ func (s *section) close() error {
 	if s.last.LoggedAt.Instant().Before(until.Instant()) || s.claimed.Sealed && s.last.Kind != record.KindSeal {
 		s.report.note(atLeaf(s.last.Index), fmt.Errorf(
 			"the last leaves of %s are missing: it stops at seq %d, which does not close the period up to %s", d, s.last.Seq, until))
+	} else if s.claimed.Sealed && s.last.LoggedAt.Instant().After(until.Instant()) {
+		// Every leaf up to the seal is counted, so an earlier end would backdate some.
+		s.report.note(claimName, fmt.Errorf("ends the period of %s at %s, but its seal was logged at %s", d, until, s.last.LoggedAt))
 	}
 	ch := s.chain(d)
 	named := int64(len(ch.since))

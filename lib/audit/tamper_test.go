@@ -115,6 +115,7 @@ func TestAlteredBundles(t *testing.T) {
 		"drop every leaf":            {all.splice(2, end), endPrefix, "has no leaf"},
 		"claim an earlier start":     {part.edit(0, string(exactly(f.hour(1))), string(exactly(f.hour(0)))), "leaf", "first leaves"},
 		"claim a later end":          {part.edit(0, string(exactly(f.hour(3))), string(exactly(f.hour(4)))), "leaf", "last leaves"},
+		"claim an earlier seal":      {all.edit(0, string(exactly(f.hour(5))), string(exactly(f.hour(1)))), claimName, "its seal was logged at"},
 		"claim a seal":               {part.edit(0, `"until"`, `"sealed":true,"until"`), "leaf", "last leaves"},
 		"claim another deployment":   {all.edit(0, "production", "staging"), admissionPrefix, "is not an admission of"},
 		"claim another schema":       {all.edit(0, ".v1", ".v2"), claimName, "schema_version"},
