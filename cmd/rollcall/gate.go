@@ -48,7 +48,7 @@ type gateRunCmd struct {
 
 	EngineInterval time.Duration `default:"5s" env:"ROLLCALL_ENGINE_INTERVAL" help:"Between looks at the engine (default: ${default})."`
 	Lease          time.Duration `default:"1m" env:"ROLLCALL_LEASE" help:"How long the engine may go on allowing if this process dies (default: ${default})."`
-	ReportFor      time.Duration `default:"10m" env:"ROLLCALL_REPORT_FOR" help:"How long readbacks state a repaired incident, from the first that does (default: ${default})."`
+	ReportFor      time.Duration `env:"ROLLCALL_REPORT_FOR" help:"How long readbacks state a repaired incident, from the first that does (default: 10m, or a minute more than the policy's interval and settle window)."`
 
 	Listen        string   `default:":9443" env:"ROLLCALL_LISTEN" placeholder:"ADDR" help:"Where the collector calls, over mTLS (default: ${default})."`
 	Probes        string   `env:"ROLLCALL_PROBES" placeholder:"ADDR" help:"Where to serve /readyz and /healthz, over plain HTTP."`

@@ -111,6 +111,10 @@ type Status struct {
 
 	Seq         int64     // its newest authentic admission, or 0
 	HeadExpires time.Time // when it fails closed if it hears nothing more
+
+	// Notice is how long a fault must last for the verifier to announce it: the
+	// policy's interval and settle window. It is 0 until a policy has been pulled.
+	Notice time.Duration
 }
 
 // Status judges the contract as Contract does.
@@ -119,6 +123,9 @@ func (g *Gate) Status() Status {
 	s := Status{State: Active, Binding: readback.Binding{AgentID: g.config.Deployment.AgentID, ReleaseID: g.config.ReleaseID}}
 	if v.head != nil {
 		s.Seq = v.head.Seq
+	}
+	if v.policy != nil {
+		s.Notice = v.policy.Schedule.Every() + v.policy.Schedule.SettleFor()
 	}
 	if v.held != nil {
 		s.Binding, s.HeadExpires = *v.held.release.Manifest.Binding(), v.held.head.ExpiresAt.Instant()

@@ -32,7 +32,7 @@ type Config struct {
 
 	Interval  time.Duration // between looks at the engine; default 5 s
 	Lease     time.Duration // how long the engine may act with no word from the sidecar; default 1 min
-	ReportFor time.Duration // default 10 min, to outlast the verifier's settle window
+	ReportFor time.Duration // default 10 min, or more where the policy's schedule needs it
 }
 
 // Sidecar keeps one engine on its gate's contract.
@@ -53,7 +53,6 @@ type Sidecar struct {
 func New(config Config) (*Sidecar, error) {
 	config.Interval = cmp.Or(config.Interval, 5*time.Second)
 	config.Lease = cmp.Or(config.Lease, time.Minute)
-	config.ReportFor = cmp.Or(config.ReportFor, 10*time.Minute)
 	switch {
 	case config.Engine == nil:
 		return nil, errors.New("the sidecar has no engine")

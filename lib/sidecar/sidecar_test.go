@@ -12,6 +12,7 @@ import (
 
 	"github.com/rollcall/rollcall/lib/gate"
 	"github.com/rollcall/rollcall/lib/sidecar"
+	"github.com/rollcall/rollcall/lib/trust"
 )
 
 func TestAnUndisturbedEnginePassesAndIsLeftAlone(t *testing.T) {
@@ -173,4 +174,19 @@ func TestADamagedMemoryIsAnError(t *testing.T) {
 	if _, err := sidecar.New(r.config); err == nil || !strings.Contains(err.Error(), "engine.json") {
 		t.Error(err)
 	}
+}
+
+func TestAnIncidentOutlastsALongSettleWindow(t *testing.T) {
+	r, opa, _ := withOPA(t)
+	r.Apply(r.Admitter().Policy(r.Policy(2, func(p *trust.Policy) { p.Schedule.Settle = new(trust.Seconds(1800)) })))
+	r.after(0)
+	opa.with(func() { opa.data = "" })
+	r.sync()
+	r.attests(gate.EngineEmptied)
+	r.after(36 * time.Minute)
+	r.sync()
+	r.attests(gate.EngineEmptied)
+	r.after(time.Second)
+	r.sync()
+	r.attests(gate.Active)
 }

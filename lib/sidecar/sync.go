@@ -1,9 +1,11 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/rollcall/rollcall/lib/document"
@@ -101,7 +103,7 @@ func (s *Sidecar) observe(ctx context.Context) (loaded gate.Loaded, err error) {
 			return err
 		}
 		loaded = held.Loaded
-		loaded.Incident = s.memory.report(s.now(), s.config.ReportFor)
+		loaded.Incident = s.memory.report(s.now(), s.reportFor())
 		s.save(ctx)
 		if loaded.Incident != "" {
 			return nil
@@ -109,6 +111,15 @@ func (s *Sidecar) observe(ctx context.Context) (loaded gate.Loaded, err error) {
 		return held.checkLease(s.now())
 	})
 	return loaded, err
+}
+
+// reportFor outlasts the verifier's retries, or the last would pass and nobody be told.
+func (s *Sidecar) reportFor() time.Duration {
+	notice := s.Status().Notice
+	if notice == 0 { // no policy says yet when an incident may be forgotten
+		return cmp.Or(s.config.ReportFor, math.MaxInt64)
+	}
+	return cmp.Or(s.config.ReportFor, max(10*time.Minute, notice+time.Minute))
 }
 
 // save goes on without the disk, since a revocation must still reach the engine.
