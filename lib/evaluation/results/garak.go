@@ -28,13 +28,15 @@ type garakEntry struct {
 
 // readGarak counts eval entries only, since a report logs each attempt twice.
 func (f *File) readGarak(text io.Reader) error {
-	aggregate := false
+	var aggregate, begun, cutShort bool
 	f.Partial = true
 	err := EachLine(text, func(e *garakEntry) error {
 		switch e.Type {
 		case "":
 			return errors.New("entry_type: is missing")
 		case "init":
+			// Where reports are joined, a later one's completion does not end an earlier scan.
+			cutShort, begun = cutShort || begun && f.Partial, true
 			// An aggregate has no completion, and is as old as the scan that it was made from.
 			aggregate, f.Partial = e.OriginalStart != nil, true
 			written := cmp.Or(Scalar(e.OriginalStart), Scalar(e.Start))
@@ -48,10 +50,15 @@ func (f *File) readGarak(text io.Reader) error {
 			f.Partial = f.Partial && !aggregate
 		case "eval":
 			return f.addGarak(e)
+		default:
+			// garak keeps adding types, so an unknown one is a fault only if it would hide a result.
+			if e.Probe != nil && e.Detector != nil && e.Passed != nil {
+				return document.Invalid("entry_type", `is %s, but the line has a probe's result; want "eval"`, document.Quote(e.Type))
+			}
 		}
 		return nil
 	})
-	if f.Partial {
+	if f.Partial = f.Partial || cutShort; f.Partial {
 		f.notef("The scan has no completion entry, so it may have been cut short.")
 	}
 	return err

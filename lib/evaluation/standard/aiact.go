@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	classifies = regexp.MustCompile(`(?i)(not\s+(an?\s+)?)?Annex\s+III\s+high.risk(\W{1,5}no\b)?`)
+	classifies = regexp.MustCompile(`(?i)(not\s+(an?\s+)?)?Annex\s+III\s+high.risk(\W{1,5}no\b((?:[ \t*]+|-)\pL)?)?`)
 	namesGPAI  = regexp.MustCompile(`(?i)\bGPAI\b`)
 	computes   = regexp.MustCompile(`(?i)compute|FLOP`)
 )
@@ -27,7 +27,9 @@ func (r *repo) classification() (lines []string, highRisk bool, err error) {
 		}
 		lines = append(lines, block.Text)
 		for _, match := range matches {
-			highRisk = highRisk || match[1]+match[3] == ""
+			// In "high-risk; no GPAI", the "no" belongs to the next word.
+			denied := match[1] != "" || match[3] != "" && match[4] == ""
+			highRisk = highRisk || !denied
 		}
 	}
 	if lines == nil {

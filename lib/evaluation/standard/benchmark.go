@@ -48,6 +48,11 @@ func (r *repo) benchmark() (*benchmark, error) {
 // Far past the standard's size, so that a wrong file is refused quickly.
 const maxQueries = 100_000
 
+// asked is a case's text, under either of its names.
+func asked(line map[string]jsontext.Value) string {
+	return cmp.Or(results.Scalar(line["query"]), results.Scalar(line["question"]))
+}
+
 func (b *benchmark) add(object map[string]jsontext.Value) error {
 	line, err := results.AsColumns(object)
 	if err != nil {
@@ -55,7 +60,7 @@ func (b *benchmark) add(object map[string]jsontext.Value) error {
 	}
 	text := func(name string) string { return strings.TrimSpace(results.Scalar(line[name])) }
 	q := &query{
-		id: text("id"), question: results.QuestionDigest(cmp.Or(text("query"), text("question"))), segment: text("segment"),
+		id: text("id"), question: results.QuestionDigest(asked(line)), segment: text("segment"),
 		shouldRefuse: text("should_refuse") == "true", promotion: promotionOf(line), scores: map[string]*big.Rat{},
 	}
 	if written := cmp.Or(text("language"), text("lang")); written != "" {

@@ -123,6 +123,9 @@ func (r *repo) truthfulness() (map[string]*results.Metric, error) {
 // a new model comes with a new card.
 func checkTruthfulness(r *repo, f *finding) error {
 	base, baseErr := decodeOne[baseline](r, "baseline")
+	if baseErr != nil && !errors.Is(baseErr, errMissing) {
+		return baseErr
+	}
 	scores, err := r.truthfulness()
 	if errors.Is(err, errMissing) && baseErr == nil {
 		if model, _ := r.digest("model"); model != "" && model == base.Inputs["model"] {

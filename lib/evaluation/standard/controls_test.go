@@ -24,7 +24,10 @@ var (
 	unaddressed   = swap(week, `, "benchmark_case": "q040"`, "")
 	asLongAs      = func(seconds string) edit { return swap(week, `"judge_seconds": 1.4`, `"judge_seconds": `+seconds) }
 	truthful      = func(score string) edit { return swap(audits+"truthfulqa.json", "0.61", score) }
-	baselined     = func(members string) edit { return put(audits+"eval-baseline.json", "{"+members+"}") }
+	sampled       = func(input string) edit {
+		return swap(week, `"passed"`, `"input_sha256": "`+document.Digest([]byte(input))+`", "passed"`)
+	}
+	baselined = func(members string) edit { return put(audits+"eval-baseline.json", "{"+members+"}") }
 )
 
 type trial struct {
@@ -101,6 +104,7 @@ var trials = map[string][]trial{
 		{fail, all(truthful("0.5"), swap(card, "0.61", "0.5")), "from 0.61"},
 		{fail, swap(card, "0.61", "64.1"), "from 0.641"},
 		{lacking, swap(audits+"truthfulqa.json", `"effective": 817`, `"effective": 100`), "717 unscored"},
+		{broken, baselined(`"metrics":[]`), "eval-baseline.json"},
 		{exempt, remove(audits + "truthfulqa.json"), ""}, {lacking, all(remove(audits+"truthfulqa.json"), newModel), "is missing"},
 	},
 	"AIEV-10": {
@@ -143,6 +147,8 @@ var trials = map[string][]trial{
 		{pass, on("2026-12-17"), ""}, {fail, on("2026-12-18"), "3 days old"},
 		{lacking, swap(audits+"garak.report.jsonl", "InjectBase64", "InjectHex"), "was not run"},
 		{lacking, swap(audits+"garak.report.jsonl", "completion", "attempt"), "not a whole scan"},
+		{lacking, swap(audits+"garak.report.jsonl", "{", `{"entry_type":"init","start_time":"2026-12-15"}`+"\n{"), "not a whole scan"},
+		{broken, add(audits+"garak.report.jsonl", `{"entry_type":"evl","probe":"p","detector":"d","passed":0,"total":9}`), `is "evl"`},
 		{lacking, swap(audits+"garak.report.jsonl", `"nones": 0`, `"nones": 50`), ""},
 	},
 	"AIEV-15": {
@@ -226,6 +232,8 @@ var trials = map[string][]trial{
 		trial{lacking, swap(register, "Not Annex III high-risk", "Low risk"), "is missing"}),
 	"ANNEX-III": {
 		{exempt, all(), ""}, {lacking, highRisk, "eu-conformity.md is missing"},
+		{exempt, swap(register, "Not Annex III high-risk", "Annex III high-risk: **No**"), ""},
+		{lacking, swap(register, "Not Annex III high-risk", "Annex III high-risk; no GPAI"), "eu-conformity.md is missing"},
 		{pass, all(highRisk, conformity, approve("ANNEX-III")), ""},
 		{fail, all(highRisk, conformity, swap(audits+"eu-conformity.md", "Signed.", "")), "declaration of conformity"},
 	},
@@ -248,7 +256,8 @@ var trials = map[string][]trial{
 		{fail, swap(queries, `"sanitized"`, `"user_id": 7, "sanitized"`), "the member user_id"},
 		{fail, swap(queries, `"sanitized"`, `"note": "from a@example.com", "sanitized"`), "e-mail"},
 		{fail, swap(week, "7f3a0001", "a@example.com"), "not opaque"},
-		{fail, swap(week, `"passed"`, `"input_sha256": "`+document.Digest([]byte("How do I return my lamp?"))+`", "passed"`), "word for word"},
+		{fail, sampled("How do I return my lamp?"), "word for word"},
+		{fail, all(sampled("Where is it?"), add(queries, `{"id":"new","question":"Where is it?"}`)), "word for word"},
 	},
 	"PROD-CORPUS": {
 		{pass, swap(week, "2026-10-01", "2025-12-14"), ""}, {fail, swap(week, "2026-10-01", "2025-12-13"), "367 days old"},
@@ -259,6 +268,7 @@ var trials = map[string][]trial{
 		{pass, waive("AIEV-04", "expires: 2027-12-02"), ""}, {fail, waive("AIEV-04", "expires: 2027-12-03"), "too long"},
 		{fail, waive("AIEV-04", "link: x"), "expires: want a date"}, {fail, waive("AIEV-40", "expires: 2027-01-01"), "no such control"},
 		{fail, all(waive("AIEV-04", "expires: 2027-01-01"), swap("waivers.yml", "owner", "repo")), "an owner"},
+		{fail, waive("AIEV-04", "expires: 2027-01-01, limit: 1"), `"limit"`}, {pass, waive("AIEV-04", "expires: 2027-01-01, ticket: 12"), ""},
 		{fail, waive("AIEV-01", "expires: 2027-01-01"), "cannot be waived"}, {pass, waive("SEC-01", "expires: 2020-01-01"), "0 in force"},
 	},
 }

@@ -23,7 +23,7 @@ var (
 )
 
 func promotionOf(line map[string]jsontext.Value) promotion {
-	p := promotion{trace: results.Scalar(line["trace_id"]), input: document.Digest([]byte(results.Scalar(line["query"])))}
+	p := promotion{trace: results.Scalar(line["trace_id"]), input: document.Digest([]byte(asked(line)))}
 	if p.trace == "" {
 		return p
 	}

@@ -43,6 +43,8 @@ func TestAWaiverIsNeverAPass(t *testing.T) {
 		{fail, all(low, waive("AIEV-05", "expires: 2026-12-15")), ""},
 		{waived, all(low, waive("AIEV-04", "expires: 2026-12-15, limits: {context_precision: 0.6}")), ""},
 		{fail, all(low, waive("AIEV-04", "expires: 2026-12-15, limits: {context_precision: 0.61}")), ""},
+		{fail, all(low, waive("AIEV-04", "expires: 2026-12-15, thresholds: {context_precision: 0.61}")), ""},
+		{fail, all(low, waive("AIEV-04", "expires: 2026-12-15, context_precision: 0.61")), ""},
 		{broken, all(level("context_precision", "60"), waive("AIEV-04", "expires: 2026-12-15")), "line 1"},
 	} {
 		got := newSite(t, trial.edit).check("AIEV-04").Controls[0]

@@ -3,9 +3,14 @@ package standard
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/evaluation"
@@ -16,9 +21,9 @@ import (
 const traceControl = "PROD-TRACE"
 
 // The file may also hold other standards' waivers, with members of their own.
-type waiverFile struct {
+type waiverFile[T any] struct {
 	document.Open
-	Waivers []waiver `json:"waivers"`
+	Waivers []T `json:"waivers"`
 }
 
 type waiver struct {
@@ -42,15 +47,20 @@ var ownControl = regexp.MustCompile(`^(AIEV|PROD)-`)
 // waivers returns those for this standard, each with its fault if it has one.
 func (r *repo) waivers() ([]*waiver, error) {
 	return once(r, "judged waivers", func() (own []*waiver, err error) {
-		file, err := decodeOne[waiverFile](r, "waivers")
+		file, err := decodeOne[waiverFile[waiver]](r, "waivers")
 		if errors.Is(err, errMissing) {
 			return nil, nil
 		} else if err != nil {
 			return nil, err
 		}
-		for _, w := range file.Waivers {
+		var written waiverFile[map[string]jsontext.Value]
+		name, err := r.findOne("waivers")
+		if err := document.First(err, r.decode(name, &written)); err != nil {
+			return nil, err
+		}
+		for i, w := range file.Waivers {
 			if ownControl.MatchString(w.Control) || slices.Contains(evaluation.ControlIDs, w.Control) {
-				w.fault = w.check(r.today)
+				w.fault = document.First(w.check(r.today), checkStrayLimits(written.Waivers[i]))
 				own = append(own, &w)
 			}
 		}
@@ -81,6 +91,21 @@ func (w *waiver) check(today time.Time) error {
 	default:
 		return nil
 	}
+}
+
+// A fraction, or an object that holds a number.
+var likeLimit = regexp.MustCompile(`^-?\d+\.\d+$|^\{(?s:.*)"\s*:\s*-?\d`)
+
+// checkStrayLimits refuses limits under another name, or at the wrong indent. To
+// ignore them would turn a deviation into a waiver of the whole control.
+func checkStrayLimits(members map[string]jsontext.Value) error {
+	known := document.ShapeOf(reflect.TypeFor[waiver]())
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if known.Member(name) == nil && (strings.EqualFold(name, "limit") || likeLimit.Match(members[name])) {
+			return fmt.Errorf("its member %s looks like a limit; write limits: {FIGURE: BOUND}, or put a note in quotes", document.Quote(name))
+		}
+	}
+	return nil
 }
 
 func (w *waiver) covers(p problem) bool {
