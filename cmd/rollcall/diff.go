@@ -68,11 +68,7 @@ func (a *app) readRelease(name string) (*contract.Profile, error) {
 		if err != nil {
 			return nil, err
 		}
-		e, err := document.ParseEnvelope(data)
-		if err != nil {
-			return nil, err
-		}
-		published, err := document.Parse[contract.Contract](e.Payload)
+		published, err := document.ParsePayload[contract.Contract](data)
 		if err != nil {
 			return nil, err
 		}

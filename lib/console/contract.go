@@ -44,12 +44,8 @@ func (c *console) showContract(w http.ResponseWriter, r request) error {
 	if err != nil {
 		return err
 	}
-	e, err := document.ParseEnvelope(data)
-	if err != nil {
-		return err
-	}
 	page := &contractPage{Digest: digest}
-	if page.Contract, err = document.Parse[contract.Contract](e.Payload); err != nil {
+	if page.Contract, err = document.ParsePayload[contract.Contract](data); err != nil {
 		return err
 	}
 	if err := c.place(r.Context(), page, r.Get("env")); err != nil {

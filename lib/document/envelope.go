@@ -33,6 +33,19 @@ func ParseEnvelope(data []byte) (*Envelope, error) {
 	return e, nil
 }
 
+// ParsePayload parses the document in an envelope. It checks no signature, so it is
+// for bytes that are vouched for otherwise, as by their digest.
+func ParsePayload[T any, P interface {
+	*T
+	Schema
+}](envelope []byte) (*T, error) {
+	e, err := ParseEnvelope(envelope)
+	if err != nil {
+		return nil, err
+	}
+	return Parse[T, P](e.Payload)
+}
+
 // Seal signs payload. It checks the signature, since a remote signer may be
 // pointed at another key, and what is published cannot be taken back.
 func Seal(ctx context.Context, signer Signer, payload []byte) (*Envelope, error) {

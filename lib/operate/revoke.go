@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/rollcall/rollcall/lib/author"
+	"github.com/rollcall/rollcall/lib/contract"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/trust"
@@ -25,10 +26,7 @@ type Revocation struct {
 func (o *Operator) Revoke(ctx context.Context, d document.Deployment, r Revocation) []Change {
 	return o.run(ctx, o.each(ctx, []document.Deployment{d}, func(s *subject) error {
 		for _, digest := range r.Contracts {
-			// A mistyped digest would be admitted, and leave the real contract in force.
-			if _, err := o.Reader.Contract(ctx, digest, ""); errors.Is(err, port.ErrNotFound) {
-				return refusef("no contract %s is published", digest)
-			} else if err != nil {
+			if err := s.checkOwn(ctx, digest); err != nil {
 				return err
 			}
 		}
@@ -47,6 +45,22 @@ func (o *Operator) Revoke(ctx context.Context, d document.Deployment, r Revocati
 		}
 		return s.revoke(ctx, r.Reason, r.Contracts, thumbprints)
 	}))
+}
+
+// checkOwn refuses a mistyped digest or agent, which would be admitted and leave
+// the real contract in force.
+func (s *subject) checkOwn(ctx context.Context, digest string) error {
+	data, err := s.Reader.Contract(ctx, digest, "")
+	if errors.Is(err, port.ErrNotFound) {
+		return refusef("no contract %s is published", digest)
+	} else if err != nil {
+		return err
+	}
+	c, err := document.ParsePayload[contract.Contract](data)
+	if err == nil && c.AgentID != s.AgentID {
+		return refusef("contract %s is of the agent %s; revoke it there", digest, document.Quote(c.AgentID))
+	}
+	return err
 }
 
 // RevokeEverywhere revokes keys in every deployment that has ever listed one of

@@ -53,6 +53,14 @@ func TestARevocationIsFollowedUntilTheLastGateLetsGo(t *testing.T) {
 	s.audit()
 }
 
+func TestAnotherAgentsContractIsNotReportedAsRevoked(t *testing.T) {
+	s := newSite(t)
+	digest := document.Digest(s.World.Contract())
+	s.Deployment.AgentID = "another-agent"
+	s.submit(s.Policy(1))
+	s.want(s.revoke(operate.Revocation{Contracts: []string{digest}}), "NOT_COVERED: contract "+digest+" is of the agent")
+}
+
 func TestAKeyIsRevokedWhereverItWasListed(t *testing.T) {
 	s := newSite(t)
 	leaked := s.Keys[trust.TypeGoal]
