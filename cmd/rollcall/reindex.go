@@ -1,10 +1,25 @@
 package main
 
-type reindexCmd struct{}
+import (
+	"errors"
+
+	"github.com/rollcall/rollcall/lib/ledger"
+)
+
+type reindexCmd struct {
+	AcceptLoss bool `help:"Go on although the index has seen leaves that the log lacks. An audit then shows that only with a kept checkpoint."`
+}
 
 func (c *reindexCmd) Run(a *app) error {
 	p, err := a.open()
 	if err != nil {
+		return err
+	}
+	if err := p.Ledger.CheckNothingLost(a.ctx); errors.Is(err, ledger.ErrLost) {
+		if !c.AcceptLoss {
+			return refusef("%v; put the missing objects back, or keep the output of %s and add --accept-loss", err, a.command("audit"))
+		}
+	} else if err != nil {
 		return err
 	}
 	done, err := p.Ledger.Reindex(a.ctx)

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"fmt"
 )
 
@@ -9,6 +10,25 @@ import (
 type Reindexed struct {
 	Leaves  int64 `json:"leaves"`
 	Removed int64 `json:"removed_rows"` // that no leaf accounts for
+}
+
+// ErrLost means that the index has seen leaves that the log does not hold.
+var ErrLost = errors.New("evidence may have been lost, and the index may be the only trace of it")
+
+// CheckNothingLost wraps ErrLost where Reindex would wipe out that trace. It lets
+// other damage pass, since that is what Reindex is for.
+func (l *Ledger) CheckNothingLost(ctx context.Context) error {
+	_, _, err := l.getRows(ctx)
+	if err == nil {
+		err = l.Sync(ctx)
+		if fault, ok := errors.AsType[*Fault](err); ok && fault.Where == atRow(watermarkKey) {
+			return fmt.Errorf("%w: %w", ErrLost, fault)
+		}
+	}
+	if isFault(err) {
+		return nil
+	}
+	return err
 }
 
 // Reindex writes every row of the index again, and removes those that an audit
