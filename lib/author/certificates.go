@@ -55,6 +55,9 @@ func CreateTLS(dir string, hosts []string, now time.Time) error {
 			}
 		}
 	}
+	if err := ignoreSecrets(dir); err != nil {
+		return err
+	}
 	if err := CreateFile(filepath.Join(dir, "token"), []byte(rand.Text()+rand.Text()+"\n"), 0o600); err != nil {
 		return err
 	}
@@ -65,4 +68,13 @@ func CreateTLS(dir string, hosts []string, now time.Time) error {
 		}
 	}
 	return nil
+}
+
+// ignoreSecrets keeps a folder's keys and token out of Git, unless it has rules of its own.
+func ignoreSecrets(dir string) error {
+	path := filepath.Join(dir, ".gitignore")
+	if _, err := os.Lstat(path); err == nil {
+		return nil
+	}
+	return CreateFile(path, []byte("*.key\ntoken\n"), 0o644)
 }

@@ -54,7 +54,7 @@ func (s *Scaffold) Write(dir string) error {
 
 func (s *Scaffold) fill(dir string) error {
 	if err := document.First(
-		CreateFile(filepath.Join(dir, ".gitignore"), []byte("*.key\n/tls/token\n"), 0o644),
+		ignoreSecrets(dir),
 		// Git must not change the line endings of what is bound by digest.
 		CreateFile(filepath.Join(dir, ".gitattributes"), []byte("authority.yaml -text\nrelease.txt -text\n"), 0o644),
 		s.writeKeys(dir), s.writeTLS(filepath.Join(dir, "tls")), s.writeDocuments(dir),

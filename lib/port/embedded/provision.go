@@ -64,6 +64,10 @@ func provision(f *folder, s settings) error {
 			return err
 		}
 	}
+	// The default folder lies in the working directory, which is often a checkout.
+	if err := f.create(".gitignore", []byte("*\n"), privateMode); err != nil {
+		return err
+	}
 	for _, dir := range []string{contractKeysDir, ledgerKeysDir} {
 		if _, err := (keyring{f, dir}).Add(); err != nil {
 			return err
