@@ -65,8 +65,8 @@ type filterFlags struct {
 	Release  string `help:"Only while this release was admitted, or a gate was seen to hold it."`
 	Contract string `placeholder:"SHA256" help:"The same for a contract: its digest, or the first 12 digits."`
 	Gate     string `help:"Only while the inventory listed this gate, or a token claimed to be from it."`
-	Signer   string `placeholder:"KEY" help:"Only the documents and readbacks that this kid or thumbprint signed."`
-	Kind     string `help:"Only admission, revocation, publication, refusal, verification, rotation or seal."`
+	Signer   string `placeholder:"KEY" help:"Only the admitted documents and valid readbacks that this kid or thumbprint signed."`
+	Kind     string `help:"Only admission, revocation, publication, refusal, verification, rotation, seal or recovery."`
 	Status   string `help:"Only this status, such as PASS, FAIL or REFUSED."`
 	periodFlags
 }

@@ -89,7 +89,7 @@ var advice = map[string]string{
 	pipeline.ReasonUnknownDeployment: "check the names against rollcall status, or submit the deployment's documents",
 	pipeline.ReasonIdle:              "submit an inventory once the deployment has gates again",
 	pipeline.ReasonCredentials:       "store the collector's credentials with rollcall credentials set",
-	pipeline.ReasonReplayStore:       "restore the replay store; rollcall never resets it",
+	pipeline.ReasonReplayStore:       "see what the replay store needs with rollcall doctor",
 	pipeline.ReasonTrustUnavailable:  "check the store with rollcall audit",
 	pipeline.ReasonSuperseded:        "let the newer documents reach the gates",
 	challenge.Unreachable:            "check that the collector is up, and that it trusts the client certificate",
