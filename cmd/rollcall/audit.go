@@ -26,7 +26,7 @@ type auditCmd struct {
 
 func (c *auditCmd) Run(a *app) error {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // an audit streams, so a small heap costs it little
+		debug.SetGCPercent(40) // an audit streams, so a small heap costs it little
 	}
 	if c.Bundle != "" && (c.RootKey == nil || c.LedgerKey == nil) {
 		return usagef("a bundle is checked against keys that you got separately: give --root-key and --ledger-key")

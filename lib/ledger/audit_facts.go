@@ -14,18 +14,26 @@ import (
 	"github.com/rollcall/rollcall/lib/port"
 )
 
-// fingerprint is half a SHA-256: too long to forge a match for, and short enough
-// to keep for every leaf.
+// fingerprint is half a SHA-256: too long to forge a match for.
 type fingerprint [16]byte
 
-func halve(sum [sha256.Size]byte) fingerprint { return fingerprint(sum[:16]) }
+func fingerprintOf(data []byte) fingerprint {
+	sum := sha256.Sum256(data)
+	return fingerprint(sum[:16])
+}
 
-func fingerprintOf(data []byte) fingerprint { return halve(sha256.Sum256(data)) }
+// stamp is the start of a SHA-256, short enough to keep for every leaf. To match a
+// given one takes 2^96 tries.
+type stamp [12]byte
+
+func stampOf(sum [sha256.Size]byte) stamp { return stamp(sum[:]) }
+
+func slotStamp(slot string) stamp { return stampOf(sha256.Sum256([]byte(slot))) }
 
 // fact is what an audit remembers of a leaf. It is zero for one that could not
 // be read, whose fault has been reported and would otherwise recur in every check.
 type fact struct {
-	leaf, slot  fingerprint
+	leaf, slot  stamp
 	attempt     uint64 // tells apart those of a slot
 	chain       uint32 // a number for its deployment
 	slotRowsDue uint8  // for a slot's first leaf, a bit for each row until it is seen
@@ -36,13 +44,13 @@ type fact struct {
 
 func factOf(leaf *stored) fact {
 	attempt := fingerprintOf([]byte(leaf.AttemptID))
-	return fact{leaf: halve(leaf.hash()), slot: fingerprintOf([]byte(slotOf(leaf.AttemptID))), attempt: binary.BigEndian.Uint64(attempt[:])}
+	return fact{leaf: stampOf(leaf.hash()), slot: slotStamp(slotOf(leaf.AttemptID)), attempt: binary.BigEndian.Uint64(attempt[:])}
 }
 
-func (f fact) known() bool { return f.leaf != fingerprint{} }
+func (f fact) known() bool { return f.leaf != stamp{} }
 
 func (f fact) contradicts(leaf []byte) bool {
-	return f.known() && f.leaf != halve(tlog.RecordHash(leaf))
+	return f.known() && f.leaf != stampOf(tlog.RecordHash(leaf))
 }
 
 // facts covers the checkpoint's leaves, and then those of later commits.

@@ -101,7 +101,7 @@ func (a *auditor) checkSlotRow(ctx context.Context, row port.Row) error {
 	if which < 0 {
 		return faultf(atRow(row.RowKey), "is in the wrong partition")
 	}
-	slot := fingerprintOf([]byte(row.Sort))
+	slot := slotStamp(row.Sort)
 	return a.withFact(ctx, row.RowKey, index, func(f *fact) bool {
 		// A row for a later leaf of the slot is out of date, which counts as missing.
 		if f.slot == slot {
@@ -117,7 +117,7 @@ func (a *auditor) checkChainRow(ctx context.Context, chain uint32, row port.Row)
 	if err != nil {
 		return err
 	}
-	sum := halve(tlog.RecordHash(row.Value))
+	sum := stampOf(tlog.RecordHash(row.Value))
 	return a.withFact(ctx, row.RowKey, index, func(f *fact) bool {
 		agrees := f.leaf == sum && f.chain == chain && row.Sort == padded(index)
 		f.hasChainRow = f.hasChainRow || agrees

@@ -45,7 +45,8 @@ func cellOf(text string) uint32 { return crc32.ChecksumIEEE([]byte(text)) }
 func (f fingerprint) half() uint32 { return uint32(binary.BigEndian.Uint16(f[:])) }
 
 func fingerprintOfDeployment(d document.Deployment) fingerprint {
-	return halve(document.HashParts(d.AgentID, d.Environment))
+	sum := document.HashParts(d.AgentID, d.Environment)
+	return fingerprint(sum[:16])
 }
 
 // cells is a row's content. Its value is these two, and then their CRC-32.

@@ -39,8 +39,8 @@ func connect(path string) (*connection, error) {
 		Scheme: "file",
 		Path:   "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
 		RawQuery: url.Values{"mode": {"rw"}, "_pragma": {
-			"fullfsync(1)", // fsync on macOS stops at the disk's cache
-			"cache_size(-16384)",
+			"fullfsync(1)",             // fsync on macOS stops at the disk's cache
+			"cache_size(-8192)",        // KiB; the allocator rounds each page up to twice its size
 			"wal_autocheckpoint(8000)", // pages; a busy appender writes the same ones again and again
 			"temp_store(MEMORY)",
 			"journal_size_limit(67108864)",
