@@ -27,10 +27,16 @@ func (p *Pipeline) Newest(ctx context.Context, d document.Deployment) (*trust.Ad
 // locate starts from the signed head and probes for what came after it. With no
 // such head it walks the whole chain, so that whoever can only write objects can
 // neither roll a deployment back nor drop a revocation.
-func (p *Pipeline) locate(ctx context.Context, d document.Deployment) (at position, err error) {
-	if at.signers, err = Signers(ctx, p.ContractKeys); err != nil {
-		return at, err
+func (p *Pipeline) locate(ctx context.Context, d document.Deployment) (position, error) {
+	signers, err := Signers(ctx, p.ContractKeys)
+	if err != nil {
+		return position{}, err
 	}
+	return p.locateUnder(ctx, d, signers)
+}
+
+func (p *Pipeline) locateUnder(ctx context.Context, d document.Deployment, signers []document.Signer) (position, error) {
+	at := position{signers: signers}
 	data, err := p.Objects.Get(ctx, trust.HeadKey(d))
 	if err != nil && !errors.Is(err, port.ErrNotFound) {
 		return at, fmt.Errorf("reading the head: %w", err)

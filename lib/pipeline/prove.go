@@ -9,10 +9,9 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rollcall/rollcall/lib/challenge"
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/record"
 	"github.com/rollcall/rollcall/lib/trust"
@@ -81,27 +80,25 @@ func (r *run) expectations() *readback.Expected {
 // collect sends the challenges at once, and returns the replies that it got and
 // the first failure.
 func (r *run) collect(ctx context.Context, credentials *challenge.Credentials, limit int) ([]*readback.Reply, error) {
-	replies := make([]*readback.Reply, len(r.record.Run.Challenges))
-	var group errgroup.Group
-	for i, c := range r.record.Run.Challenges {
-		group.Go(func() error {
-			body, err := r.Collect(ctx, challenge.Request{
-				Policy: &r.state.Policy.Readback, Credentials: credentials,
-				AgentID: r.request.AgentID, ReleaseID: c.ReleaseID, Nonce: c.Nonce,
-			})
-			if err != nil {
-				return err
-			}
-			reply := &readback.Reply{Nonce: c.Nonce, ReceivedAt: r.now()}
-			if err := reply.Read(body, limit); err != nil {
-				return &challenge.Error{Reason: challenge.Malformed, Detail: err.Error()}
-			}
-			replies[i] = reply
-			return nil
-		})
+	challenges := r.record.Run.Challenges
+	replies, errs := make([]*readback.Reply, len(challenges)), make([]error, len(challenges))
+	fanout.All(len(challenges), func(i int) { replies[i], errs[i] = r.ask(ctx, challenges[i], credentials, limit) })
+	return slices.DeleteFunc(replies, func(reply *readback.Reply) bool { return reply == nil }), document.First(errs...)
+}
+
+func (r *run) ask(ctx context.Context, c record.Challenge, credentials *challenge.Credentials, limit int) (*readback.Reply, error) {
+	body, err := r.Collect(ctx, challenge.Request{
+		Policy: &r.state.Policy.Readback, Credentials: credentials,
+		AgentID: r.request.AgentID, ReleaseID: c.ReleaseID, Nonce: c.Nonce,
+	})
+	if err != nil {
+		return nil, err
 	}
-	err := group.Wait()
-	return slices.DeleteFunc(replies, func(reply *readback.Reply) bool { return reply == nil }), err
+	reply := &readback.Reply{Nonce: c.Nonce, ReceivedAt: r.now()}
+	if err := reply.Read(body, limit); err != nil {
+		return nil, &challenge.Error{Reason: challenge.Malformed, Detail: err.Error()}
+	}
+	return reply, nil
 }
 
 func collectionFailed(err error) verdict {

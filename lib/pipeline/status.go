@@ -59,9 +59,13 @@ func (p *Pipeline) Status(ctx context.Context) ([]Standing, error) {
 	if err != nil {
 		return nil, err
 	}
+	signers, err := Signers(ctx, p.ContractKeys)
+	if err != nil {
+		return nil, err
+	}
 	standings := make([]Standing, len(deployments))
 	return standings, fanout.Each(ctx, len(deployments), func(ctx context.Context, i int) error {
-		standings[i] = p.standing(ctx, deployments[i], runs[deployments[i]])
+		standings[i] = p.standing(ctx, deployments[i], runs[deployments[i]], signers)
 		return ctx.Err()
 	})
 }
@@ -72,12 +76,17 @@ func (p *Pipeline) StandingOf(ctx context.Context, d document.Deployment) (Stand
 	if err != nil {
 		return Standing{}, err
 	}
-	return p.standing(ctx, d, run), ctx.Err()
+	signers, err := Signers(ctx, p.ContractKeys)
+	if err != nil {
+		return Standing{}, err
+	}
+	return p.standing(ctx, d, run, signers), ctx.Err()
 }
 
-func (p *Pipeline) standing(ctx context.Context, d document.Deployment, run ledger.Leaf) Standing {
+func (p *Pipeline) standing(ctx context.Context, d document.Deployment, run ledger.Leaf, signers []document.Signer) Standing {
 	s := Standing{Deployment: d, Status: string(readback.Error), Reason: ReasonTrustUnavailable}
-	newest, err := p.Newest(ctx, d)
+	at, err := p.locateUnder(ctx, d, signers)
+	newest := at.newest
 	if err != nil || newest == nil {
 		return s
 	}

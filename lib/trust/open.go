@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/fanout"
 )
 
 // OpenPolicy checks an admission's policy back to the pinned roots. It opens one
@@ -46,11 +46,15 @@ func (p *Policy) OpenInventory(admitted *InventoryRef, source Source) (*Inventor
 	}
 	// An inventory is large, so it is hashed on one core while another parses it.
 	var ref Ref
+	var inventory *Inventory
 	var distrusted error
-	var signature sync.WaitGroup
-	signature.Go(func() { ref, distrusted = p.authenticate(TypeInventory, e) })
-	inventory, err := parseFor[Inventory](TypeInventory, e, p.Deployment)
-	signature.Wait()
+	fanout.All(2, func(i int) {
+		if i == 0 {
+			inventory, err = parseFor[Inventory](TypeInventory, e, p.Deployment)
+		} else {
+			ref, distrusted = p.authenticate(TypeInventory, e)
+		}
+	})
 	if err := document.First(distrusted, err); err != nil {
 		return nil, err
 	}
