@@ -47,8 +47,8 @@ func (d *database) write(ctx context.Context, level safety, do func(*connection)
 
 // tidy moves the write-ahead log into the file, which a commit or close would
 // otherwise have to wait for. Nothing depends on it.
-func (d *database) tidy() {
-	_ = d.use(context.Background(), func(c *connection) error { return c.script(`PRAGMA wal_checkpoint(PASSIVE)`) })
+func (d *database) tidy(ctx context.Context) {
+	_ = d.use(ctx, func(c *connection) error { return c.script(`PRAGMA wal_checkpoint(PASSIVE)`) })
 }
 
 func (d *database) use(ctx context.Context, do func(*connection) error) error {

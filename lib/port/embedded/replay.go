@@ -68,7 +68,7 @@ func (r replay) Claim(ctx context.Context, owner string, ids []port.ReplayID, ke
 		return err
 	}
 	if len(ids) >= largeClaim {
-		go r.db.tidy()
+		go r.db.tidy(context.WithoutCancel(ctx))
 	}
 	return r.witness(ctx, count+1)
 }
