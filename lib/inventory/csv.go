@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -34,7 +33,7 @@ func (l Layout) csv(text []byte) ([]Member, error) {
 }
 
 // reformatted is a number with a decimal comma or an exponent: 1.10 as 1,1.
-var reformatted = regexp.MustCompile(`^\s*(\d+,\d+|\d([.,]\d+)?E\+\d+)\s*$`)
+var reformatted = document.Pattern(`^\s*(\d+,\d+|\d([.,]\d+)?E\+\d+)\s*$`)
 
 // repeatsHeader finds where a second file was joined to the first.
 func repeatsHeader(cells []string, at map[string]int) bool {
@@ -63,7 +62,7 @@ func (l Layout) rows(reader *csv.Reader, header []string, at map[string]int, abo
 		case !slices.ContainsFunc(cells, filled) || repeatsHeader(cells, at):
 		case slices.ContainsFunc(cells[min(len(cells), len(header)):], filled):
 			err = fmt.Errorf("has %d cells, but the header has %d; quote a cell that holds %q", len(cells), len(header), reader.Comma)
-		case hasRelease && release < len(cells) && reformatted.MatchString(cells[release]):
+		case hasRelease && release < len(cells) && reformatted().MatchString(cells[release]):
 			err = document.Invalid("release", "%s is a number as a spreadsheet writes it; format that column as text, and type it again", document.Quote(cells[release]))
 		default:
 			err = l.addRow(&all, at, cells)

@@ -9,7 +9,6 @@ import (
 	"net/netip"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,13 +27,13 @@ var columns = map[string]string{
 }
 
 var (
-	punctuation = regexp.MustCompile(`[\s\p{Z}\x{feff}_-]+`)
-	hostName    = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
-	yamlStart   = regexp.MustCompile(`(?m)^\s*(- |[\[{]|gates:)`)
+	punctuation = document.Pattern(`[\s\p{Z}\x{feff}_-]+`)
+	hostName    = document.Pattern(`^[\w-]+(\.[\w-]+)*\.?$`)
+	yamlStart   = document.Pattern(`(?m)^\s*(- |[\[{]|gates:)`)
 )
 
 func column(name string) string {
-	return columns[strings.ToLower(punctuation.ReplaceAllString(name, ""))]
+	return columns[strings.ToLower(punctuation().ReplaceAllString(name, ""))]
 }
 
 // List returns the parser for a list of gates in the file at path: CSV or YAML
@@ -44,7 +43,7 @@ func (l Layout) List(path string) Parser {
 		switch ext := strings.ToLower(filepath.Ext(path)); {
 		case ext == ".csv" || ext == ".tsv":
 			return l.csv(text)
-		case ext == ".yaml" || ext == ".yml" || yamlStart.Match(text):
+		case ext == ".yaml" || ext == ".yml" || yamlStart().Match(text):
 			return l.yaml(text)
 		default:
 			return l.csv(text)
@@ -111,13 +110,13 @@ func locate(names []string) (map[string]int, error) {
 	if !has("instance") || !has("address") {
 		return nil, errNoHeader
 	}
-	if i := slices.IndexFunc(names, mayBeRelease.MatchString); i >= 0 && !has("release") {
+	if i := slices.IndexFunc(names, mayBeRelease().MatchString); i >= 0 && !has("release") {
 		return nil, fmt.Errorf("has %s but no release; if that is the release, call it so", document.Quote(names[i]))
 	}
 	return at, twice
 }
 
-var mayBeRelease = regexp.MustCompile(`(?i)^\s*rel|version`)
+var mayBeRelease = document.Pattern(`(?i)^\s*rel|version`)
 
 func (l Layout) addRow(all *roster, at map[string]int, cells []string) error {
 	cell := func(meaning string) string {
@@ -140,7 +139,7 @@ func (l Layout) listed(address, portCell string) (string, error) {
 	if err != nil {
 		host, port = strings.Trim(bare, "[]"), cmp.Or(portCell, strconv.Itoa(int(l.Port)))
 	}
-	if _, err := netip.ParseAddr(host); err != nil && !hostName.MatchString(host) || strings.Contains(port, "/") {
+	if _, err := netip.ParseAddr(host); err != nil && !hostName().MatchString(host) || strings.Contains(port, "/") {
 		return "", document.Invalid("address", "want a host or host:port, got %s", document.Quote(address))
 	}
 	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {

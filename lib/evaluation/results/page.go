@@ -12,6 +12,8 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
+
+	"github.com/rollcall/rollcall/lib/document"
 )
 
 // The parser is slow on some inputs, and no card is near this size.
@@ -29,7 +31,7 @@ type Block struct {
 	Text  string
 }
 
-var frontMatter = regexp.MustCompile(`(?sm)\A(\s*)---[ \t]*(\n.*?)^---[ \t]*$`)
+var frontMatter = document.Pattern(`(?sm)\A(\s*)---[ \t]*(\n.*?)^---[ \t]*$`)
 
 // ReadPage reads Markdown, as document.TextReader gives it.
 func ReadPage(from io.Reader) (*Page, error) {
@@ -40,7 +42,7 @@ func ReadPage(from io.Reader) (*Page, error) {
 		return nil, fmt.Errorf("is larger than the limit of %d KiB for Markdown", maxPageBytes>>10)
 	}
 	p, source := &Page{}, strings.ReplaceAll(string(data), "\u00a0", " ")
-	if match := frontMatter.FindStringSubmatch(source); match != nil {
+	if match := frontMatter().FindStringSubmatch(source); match != nil {
 		p.Front, source = []byte(match[1]+match[2]), source[len(match[0]):]
 	}
 	body := []byte(source)
@@ -63,11 +65,11 @@ func ReadPage(from io.Reader) (*Page, error) {
 // Placeholder marks what a template leaves for a person to write.
 const Placeholder = "FILL-IN"
 
-var unanswered = regexp.MustCompile(`(?i)` + Placeholder + `|^\W*(todo|tbd|tbc|more information needed)\b|\?[\s*_)]*$`)
+var unanswered = document.Pattern(`(?i)` + Placeholder + `|^\W*(todo|tbd|tbc|more information needed)\b|\?[\s*_)]*$`)
 
 // Answered reports whether text is more than a placeholder or a template's question.
 func Answered(text string) bool {
-	return strings.ContainsFunc(text, unicode.IsLetter) && !unanswered.MatchString(text)
+	return strings.ContainsFunc(text, unicode.IsLetter) && !unanswered().MatchString(text)
 }
 
 // Section returns the answered text under every heading that title matches, with
@@ -92,17 +94,17 @@ func (p *Page) Section(title *regexp.Regexp) string {
 // Topic is a section that a page must have, and the headings that count as it.
 type Topic struct {
 	Name    string
-	Heading *regexp.Regexp
+	heading func() *regexp.Regexp
 }
 
 // NewTopic matches headings without regard to case.
-func NewTopic(name, heading string) Topic { return Topic{name, regexp.MustCompile(`(?i)` + heading)} }
+func NewTopic(name, heading string) Topic { return Topic{name, document.Pattern(`(?i)` + heading)} }
 
 // Lacks names the topics whose sections are absent or unanswered.
 func (p *Page) Lacks(topics []Topic) []string {
 	var missing []string
 	for _, topic := range topics {
-		if p.Section(topic.Heading) == "" {
+		if p.Section(topic.heading()) == "" {
 			missing = append(missing, topic.Name)
 		}
 	}

@@ -6,11 +6,12 @@ import (
 	"io"
 	"maps"
 	"math/big"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/rollcall/rollcall/lib/document"
 )
 
 // ragasColumns are each metric's names across versions. The first that a file has is used.
@@ -35,12 +36,12 @@ func isRAGASHeader(header []string) bool {
 }
 
 // Contexts are saved as a Python or JSON list of strings.
-var listItem = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
+var listItem = document.Pattern(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
 
 func (f *File) addRAGAS(cells map[string]string, decimal func(string) string) error {
 	row := Row{
 		ID: strings.TrimSpace(cells["id"]), Question: QuestionDigest(cmp.Or(cells["user_input"], cells["question"])),
-		Contexts: len(listItem.FindAllStringIndex(cmp.Or(cells["retrieved_contexts"], cells["contexts"]), -1)),
+		Contexts: len(listItem().FindAllStringIndex(cmp.Or(cells["retrieved_contexts"], cells["contexts"]), -1)),
 		Scores:   map[string]*big.Rat{},
 	}
 	if row.ID == "" && row.Question == "" && strings.Trim(cells[""], "0123456789 ") != "" {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"maps"
 	"math/big"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,7 +20,7 @@ type rowLine struct {
 	Scores record         `json:"scores"`
 }
 
-var metricName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
+var metricName = document.Pattern(`^[a-z][a-z0-9_]{0,63}$`)
 
 const maxMetrics = 100
 
@@ -32,7 +31,7 @@ func (f *File) readRows(text io.Reader) error {
 			return errors.New("has neither an id nor a query")
 		}
 		for _, name := range slices.Sorted(maps.Keys(line.Scores)) {
-			if !metricName.MatchString(name) {
+			if !metricName().MatchString(name) {
 				return document.Invalid("scores", "%s is not a name of lower-case letters, digits and underscores", document.Quote(name))
 			}
 			var err error

@@ -4,15 +4,16 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/rollcall/rollcall/lib/document"
 )
 
 var (
-	comments = regexp.MustCompile(`\A(\s*#.*)*\s*`)
-	markdown = regexp.MustCompile(`(?m)\A\s*---\s|^#{1,6}[ \t]|^(===|---)+\s*$`)
+	comments = document.Pattern(`\A(\s*#.*)*\s*`)
+	markdown = document.Pattern(`(?m)\A\s*---\s|^#{1,6}[ \t]|^(===|---)+\s*$`)
 
 	errUnknownFormat = errors.New("is in no format that rollcall reads: RAGAS, DeepEval, promptfoo, garak, lm-evaluation-harness, " +
 		"FActScore, CodeCarbon, JUnit XML, a model card, a datasheet, or JSON Lines with id and scores")
@@ -20,7 +21,7 @@ var (
 
 // sniff sets the format from the start of a file, and returns its reader.
 func (f *File) sniff(head []byte) (func(io.Reader) error, error) {
-	body := head[len(comments.Find(head)):]
+	body := head[len(comments().Find(head)):]
 	starts := func(prefix string) bool { return bytes.HasPrefix(body, []byte(prefix)) }
 	switch {
 	case len(bytes.TrimSpace(head)) == 0:
@@ -42,7 +43,7 @@ func (f *File) sniff(head []byte) (func(io.Reader) error, error) {
 		f.Format = CodeCarbon
 		return func(r io.Reader) error { return f.readCodeCarbon(t, r) }, nil
 	}
-	if markdown.Match(head) {
+	if markdown().Match(head) {
 		return f.readCard, nil
 	}
 	return nil, errUnknownFormat

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -131,14 +130,14 @@ func (t *table) decimal(cell string) string {
 	if i := strings.IndexAny(cell, ".,"); i >= 0 {
 		mark := rune(cell[i])
 		t.marked[mark] = cmp.Or(t.marked[mark], cell)
-		if t.grouped[mark] == "" && mayBeThousands.MatchString(cell) {
+		if t.grouped[mark] == "" && mayBeThousands().MatchString(cell) {
 			t.grouped[mark] = cell
 		}
 	}
 	return strings.Replace(cell, ",", ".", 1)
 }
 
-var mayBeThousands = regexp.MustCompile(`^\s*[1-9]\d{0,2}[.,]\d{3}\s*$`)
+var mayBeThousands = document.Pattern(`^\s*[1-9]\d{0,2}[.,]\d{3}\s*$`)
 
 // checkMarks refuses 3.600 in a file that also has 0,2.
 func (t *table) checkMarks() error {

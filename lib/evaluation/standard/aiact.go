@@ -2,15 +2,15 @@ package standard
 
 import (
 	"fmt"
-	"regexp"
 
+	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/evaluation/results"
 )
 
 var (
-	classifies = regexp.MustCompile(`(?i)(not\s+(an?\s+)?)?Annex\s+III\s+high.risk(\W{1,5}no\b((?:[ \t*]+|-)\pL)?)?`)
-	namesGPAI  = regexp.MustCompile(`(?i)\bGPAI\b`)
-	computes   = regexp.MustCompile(`(?i)compute|FLOP`)
+	classifies = document.Pattern(`(?i)(not\s+(an?\s+)?)?Annex\s+III\s+high.risk(\W{1,5}no\b((?:[ \t*]+|-)\pL)?)?`)
+	namesGPAI  = document.Pattern(`(?i)\bGPAI\b`)
+	computes   = document.Pattern(`(?i)compute|FLOP`)
 )
 
 // classification is the register's lines on the EU AI Act, one for each feature.
@@ -21,7 +21,7 @@ func (r *repo) classification() (lines []string, highRisk bool, err error) {
 		return nil, false, err
 	}
 	for _, block := range page.Blocks {
-		matches := classifies.FindAllStringSubmatch(block.Text, -1)
+		matches := classifies().FindAllStringSubmatch(block.Text, -1)
 		if block.Level > 0 || matches == nil || !results.Answered(block.Text) {
 			continue
 		}
@@ -44,7 +44,7 @@ func checkClassification(r *repo, f *finding) error {
 		return err
 	}
 	for _, line := range lines {
-		if !namesGPAI.MatchString(line) || !computes.MatchString(line) {
+		if !namesGPAI().MatchString(line) || !computes().MatchString(line) {
 			f.failf("the classification must also answer GPAI and training compute")
 		}
 		checkReviewed(f, "the classification", line)

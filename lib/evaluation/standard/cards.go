@@ -3,10 +3,10 @@ package standard
 import (
 	"errors"
 	"math/big"
-	"regexp"
 	"strings"
 
 	"github.com/rollcall/rollcall/lib/author"
+	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/evaluation/results"
 )
 
@@ -67,7 +67,7 @@ func checkDatasheets(r *repo, f *finding) error {
 	return err
 }
 
-var statedHours = regexp.MustCompile(`(?i)([\d,]*\.?\d+)[\s*]*GPU[- ]hours|(?:GPU[- ]hours|hours used)[\s:*|]*([\d,]*\.?\d+)`)
+var statedHours = document.Pattern(`(?i)([\d,]*\.?\d+)[\s*]*GPU[- ]hours|(?:GPU[- ]hours|hours used)[\s:*|]*([\d,]*\.?\d+)`)
 
 func checkFootprint(r *repo, f *finding) error {
 	files, err := r.results("emissions", results.CodeCarbon)
@@ -88,7 +88,7 @@ func checkFootprint(r *repo, f *finding) error {
 		return nil
 	}
 	var stated *big.Rat
-	if match := statedHours.FindStringSubmatch(page.Section(nil)); match != nil {
+	if match := statedHours().FindStringSubmatch(page.Section(nil)); match != nil {
 		stated, _ = new(big.Rat).SetString(strings.ReplaceAll(match[1]+match[2], ",", ""))
 	}
 	checkStated(f, "GPU-hours", stated, &hours.Sum)

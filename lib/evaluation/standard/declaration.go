@@ -4,26 +4,28 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/rollcall/rollcall/lib/author"
+	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/evaluation/results"
 )
 
-var (
-	declares = regexp.MustCompile(`(?i)AI[- ]Evaluation[- ]Standard[^\pL\d]*(APPLIES|N/A)\b`)
-	tierList = regexp.MustCompile(`(?is)tiers?\s*:([^)|]*)`)
-	isoDate  = regexp.MustCompile(`\d{4}-\d\d-\d\d`)
-	reviewed = regexp.MustCompile(`(?i)reviewed\W*(?:on\s+)?(` + isoDate.String() + `)`)
-	namesRAG = regexp.MustCompile(`(?i)\bRAG\b`)
+const datePattern = `\d{4}-\d\d-\d\d`
 
-	dependencyFile = regexp.MustCompile(`^(.*requirements.*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|package\.json|` +
+var (
+	declares = document.Pattern(`(?i)AI[- ]Evaluation[- ]Standard[^\pL\d]*(APPLIES|N/A)\b`)
+	tierList = document.Pattern(`(?is)tiers?\s*:([^)|]*)`)
+	isoDate  = document.Pattern(datePattern)
+	reviewed = document.Pattern(`(?i)reviewed\W*(?:on\s+)?(` + datePattern + `)`)
+	namesRAG = document.Pattern(`(?i)\bRAG\b`)
+
+	dependencyFile = document.Pattern(`^(.*requirements.*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|package\.json|` +
 		`deno\.jsonc?|go\.mod|Cargo\.toml|Gemfile|.*\.gemspec|pom\.xml|build\.gradle(\.kts)?|libs\.versions\.toml|.*\.csproj|composer\.json)$`)
-	modelSDK = regexp.MustCompile(`(?i)(?:^|[^a-z0-9])(anthropics?|openai|claude-agent-sdk|langchain\w*|langgraph|llama[-_]?index|litellm|cohere|mistralai|` +
+	modelSDK = document.Pattern(`(?i)(?:^|[^a-z0-9])(anthropics?|openai|claude-agent-sdk|langchain\w*|langgraph|llama[-_]?index|litellm|cohere|mistralai|` +
 		`groq|ollama|vllm|transformers|google[-_]generativeai|generative-ai|genai|vertexai|bedrock-?runtime|ai-sdk|semantic[-_]?kernel|spring-ai|` +
 		`pydantic[-_]ai|dspy|crewai|autogen|haystack-ai|llama[-_]cpp|strands-agents)(?:$|[^a-z0-9])`)
-	commented = regexp.MustCompile(`(?m)(^|\s)(#|//).*$`)
+	commented = document.Pattern(`(?m)(^|\s)(#|//).*$`)
 )
 
 type declaration struct {
@@ -38,7 +40,7 @@ func (r *repo) declaration() (*declaration, error) {
 	}
 	var found *declaration
 	for _, block := range page.Blocks {
-		for _, at := range declares.FindAllStringSubmatchIndex(block.Text, 2) {
+		for _, at := range declares().FindAllStringSubmatchIndex(block.Text, 2) {
 			rest, _, _ := strings.Cut(block.Text[at[1]:], "|\n") // a table's row ends it
 			next := &declaration{strings.EqualFold(block.Text[at[2]:at[3]], "APPLIES"), rest}
 			if found == nil {
@@ -62,7 +64,7 @@ func checkDeclaration(r *repo, f *finding) error {
 	if !d.applies {
 		return checkExemption(r, f, d)
 	}
-	tiers := tierList.FindStringSubmatch(d.rest)
+	tiers := tierList().FindStringSubmatch(d.rest)
 	if tiers != nil && strings.Contains(tiers[1], results.Placeholder) {
 		f.lackf("the declaration is an unfilled template: it still says %s", results.Placeholder)
 		return nil
@@ -73,7 +75,7 @@ func checkDeclaration(r *repo, f *finding) error {
 	}
 	f.notef("APPLIES: %s", strings.Join(strings.Fields(tiers[1]), " "))
 	exempt := func(scope string) bool { return r.config.NotApplicable[scope] != "" }
-	if exempt(scopeRetrieval) && namesRAG.MatchString(tiers[1]) {
+	if exempt(scopeRetrieval) && namesRAG().MatchString(tiers[1]) {
 		f.failf("the tiers name RAG, but %s says that retrieval does not apply", ConfigFile)
 	}
 	if exempt(scopeJudge) && (!exempt(scopeRetrieval) || !exempt(scopeProduction)) {
@@ -89,16 +91,16 @@ func checkDeclaration(r *repo, f *finding) error {
 }
 
 func checkExemption(r *repo, f *finding, d *declaration) error {
-	if !results.Answered(reviewed.ReplaceAllString(d.rest, "")) {
+	if !results.Answered(reviewed().ReplaceAllString(d.rest, "")) {
 		f.failf("N/A gives no reason")
 	}
 	checkReviewed(f, "N/A", d.rest)
 	return r.walk(".", func(name string) error {
-		if !dependencyFile.MatchString(path.Base(name)) && path.Base(path.Dir(name)) != "requirements" {
+		if !dependencyFile().MatchString(path.Base(name)) && path.Base(path.Dir(name)) != "requirements" {
 			return nil
 		}
 		text, err := r.text(name)
-		if sdk := modelSDK.FindSubmatch(commented.ReplaceAll(text, nil)); sdk != nil {
+		if sdk := modelSDK().FindSubmatch(commented().ReplaceAll(text, nil)); sdk != nil {
 			f.failf("N/A is contradicted: %s depends on %s", name, sdk[1])
 		}
 		return err
@@ -107,7 +109,7 @@ func checkExemption(r *repo, f *finding, d *declaration) error {
 
 // checkReviewed wants "Reviewed" and a date that has come.
 func checkReviewed(f *finding, what, text string) {
-	match := reviewed.FindStringSubmatch(text)
+	match := reviewed().FindStringSubmatch(text)
 	if match == nil {
 		f.failf("%s has no date, as in \"Reviewed 2027-01-31\"", what)
 	} else if date, err := parseDate(what, match[1]); err != nil {

@@ -2,7 +2,6 @@ package standard
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,9 +16,9 @@ type promotion struct {
 }
 
 var (
-	opaque     = regexp.MustCompile(`^[\w-]{1,128}$`)
+	opaque     = document.Pattern(`^[\w-]{1,128}$`)
 	rawMembers = []string{"prompt", "input", "output", "response", "messages", "trace", "metadata", "user", "user_id", "user_metadata", "session_id", "email", "ip"}
-	identifies = regexp.MustCompile(`[\w.+-]+@[\w-]+\.[\w.]+|\b\d{1,3}(\.\d{1,3}){3}\b|\b\d{3}[-. ]\d{2,3}[-. ]\d{4}\b`)
+	identifies = document.Pattern(`[\w.+-]+@[\w-]+\.[\w.]+|\b\d{1,3}(\.\d{1,3}){3}\b|\b\d{3}[-. ]\d{2,3}[-. ]\d{4}\b`)
 )
 
 func promotionOf(line map[string]jsontext.Value) promotion {
@@ -33,7 +32,7 @@ func promotionOf(line map[string]jsontext.Value) promotion {
 	for _, name := range slices.Sorted(maps.Keys(line)) {
 		if slices.Contains(rawMembers, name) {
 			p.fault = "has the member " + name
-		} else if identifies.Match(line[name]) {
+		} else if identifies().Match(line[name]) {
 			p.fault = "holds what looks like an e-mail address, an IP address or a personal number"
 		}
 	}
@@ -52,7 +51,7 @@ func checkPromoted(r *repo, f *finding) error {
 	}
 	raw, promoted := map[string]bool{}, 0
 	for i, t := range b.Traces {
-		if raw[t.Input] = true; !opaque.MatchString(t.ID) {
+		if raw[t.Input] = true; !opaque().MatchString(t.ID) {
 			f.failf("the id of trace %d is not opaque", i+1)
 		}
 	}
@@ -63,7 +62,7 @@ func checkPromoted(r *repo, f *finding) error {
 		case q.trace == "":
 		case q.fault != "":
 			f.failf("case %s %s", q.id, q.fault)
-		case !opaque.MatchString(q.trace):
+		case !opaque().MatchString(q.trace):
 			f.failf("the trace_id of case %s is not opaque", q.id)
 		default:
 			promoted++

@@ -144,7 +144,7 @@ func checkReview(r *repo, f *finding) error {
 }
 
 func newestReport(names []string) string {
-	return slices.MaxFunc(names, func(a, b string) int { return strings.Compare(isoDate.FindString(a), isoDate.FindString(b)) })
+	return slices.MaxFunc(names, func(a, b string) int { return strings.Compare(isoDate().FindString(a), isoDate().FindString(b)) })
 }
 
 // checkRedTeam also dates the exercise, which a new sign-off does not repeat.
@@ -154,7 +154,7 @@ func checkRedTeam(r *repo, f *finding) error {
 		return err
 	}
 	name := newestReport(names)
-	if date, err := parseDate("", isoDate.FindString(name)); err != nil {
+	if date, err := parseDate("", isoDate().FindString(name)); err != nil {
 		f.lackf("%s has no date in its name, as in red-team-2027-01-31.md", name)
 	} else {
 		f.fresh(name, date, quarterly, evaluation.Review)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +41,7 @@ type waiver struct {
 	fault   error
 }
 
-var ownControl = regexp.MustCompile(`^(AIEV|PROD)-`)
+var ownControl = document.Pattern(`^(AIEV|PROD)-`)
 
 // waivers returns those for this standard, each with its fault if it has one.
 func (r *repo) waivers() ([]*waiver, error) {
@@ -59,7 +58,7 @@ func (r *repo) waivers() ([]*waiver, error) {
 			return nil, err
 		}
 		for i, w := range file.Waivers {
-			if ownControl.MatchString(w.Control) || slices.Contains(evaluation.ControlIDs, w.Control) {
+			if ownControl().MatchString(w.Control) || slices.Contains(evaluation.ControlIDs, w.Control) {
 				w.fault = document.First(w.check(r.today), checkStrayLimits(written.Waivers[i]))
 				own = append(own, &w)
 			}
@@ -94,14 +93,14 @@ func (w *waiver) check(today time.Time) error {
 }
 
 // A fraction, or an object that holds a number.
-var likeLimit = regexp.MustCompile(`^-?\d+\.\d+$|^\{(?s:.*)"\s*:\s*-?\d`)
+var likeLimit = document.Pattern(`^-?\d+\.\d+$|^\{(?s:.*)"\s*:\s*-?\d`)
 
 // checkStrayLimits refuses limits under another name, or at the wrong indent. To
 // ignore them would turn a deviation into a waiver of the whole control.
 func checkStrayLimits(members map[string]jsontext.Value) error {
 	known := document.ShapeOf(reflect.TypeFor[waiver]())
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if known.Member(name) == nil && (strings.EqualFold(name, "limit") || likeLimit.Match(members[name])) {
+		if known.Member(name) == nil && (strings.EqualFold(name, "limit") || likeLimit().Match(members[name])) {
 			return fmt.Errorf("its member %s looks like a limit; write limits: {FIGURE: BOUND}, or put a note in quotes", document.Quote(name))
 		}
 	}
