@@ -99,7 +99,7 @@ func (c *evidenceBundleCmd) selection(a *app) (s audit.Selection, err error) {
 	return s, nil
 }
 
-// readCheckpoint undoes a Windows editor's line endings, which the signature covers.
+// readCheckpoint returns nil where no file is named.
 func readCheckpoint(path string) ([]byte, error) {
 	if path == "" {
 		return nil, nil

@@ -10,7 +10,6 @@ import (
 	"github.com/rollcall/rollcall/lib/collector"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/inventory"
-	"github.com/rollcall/rollcall/lib/server"
 )
 
 type collectorCmd struct {
@@ -66,22 +65,4 @@ func (c *collectorCmd) agents(a *app) (map[string]collector.Finder, error) {
 		}
 	}
 	return agents, nil
-}
-
-type mirrorCmd struct {
-	Listen   string   `default:":8444" env:"ROLLCALL_LISTEN" placeholder:"ADDR" help:"Where gates call, over mTLS (default: ${default})."`
-	GateName []string `default:"gate" env:"ROLLCALL_GATE_NAME" help:"The names that may call (default: ${default})."`
-	tlsFlags
-}
-
-func (c *mirrorCmd) Run(a *app) error {
-	endpoint, err := c.endpoint(a, author.MirrorName)
-	if err != nil {
-		return err
-	}
-	p, err := a.open()
-	if err != nil {
-		return err
-	}
-	return a.serveTLS(c.Listen, endpoint.ServerConfig(c.GateName...), server.Mirror(p.Objects, a.logger()))
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"log/slog"
 	"net/http"
 
 	"github.com/rollcall/rollcall/lib/api"
@@ -19,7 +18,7 @@ func (c *consoleCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	socket, err := c.listen(a, slog.New(slog.NewJSONHandler(a.stderr, nil)))
+	socket, err := c.listen(a, a.logger())
 	if err != nil {
 		return err
 	}

@@ -118,12 +118,8 @@ func (c *gateRunCmd) config(a *app, endpoint *pki.Endpoint) (config gate.Config,
 		return config, err
 	}
 	config.Issuer = cmp.Or(c.Issuer, author.Issuer(config.Deployment))
-	for _, path := range c.RootKey {
-		root, err := author.ReadPublicKey(path)
-		if err != nil {
-			return config, err
-		}
-		config.Roots = append(config.Roots, root)
+	if config.Roots, err = readPublicKeys(c.RootKey); err != nil {
+		return config, err
 	}
 	if config.Source, err = c.source(a.ctx, endpoint); err != nil {
 		return config, usagef("--source: %w", err)

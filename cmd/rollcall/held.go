@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/rollcall/rollcall/lib/query"
 )
@@ -25,7 +24,7 @@ func (c *evidenceHeldCmd) Run(a *app) error {
 	if a.JSON {
 		return a.printJSON(h)
 	}
-	a.table(slices.DeleteFunc(heldRows(h), func(cells []string) bool { return cells[1] == "" })...)
+	a.facts(heldRows(h))
 	if h.Run == nil {
 		a.next(a.command("evidence", "list", "--agent="+c.Agent, "--env="+c.Env))
 	} else {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -45,7 +44,7 @@ func (c *inspectCmd) Run(a *app) error {
 
 func (c *inspectCmd) print(a *app, found *author.Inspection) {
 	rows := [][]string{row("type", found.Type), row("sha256", found.SHA256), row("key id", found.KeyID), row("signature", found.Signature)}
-	a.table(slices.DeleteFunc(rows, func(cells []string) bool { return cells[1] == "" })...)
+	a.facts(rows)
 	content := found.Content.Clone()
 	if content.Indent(jsontext.WithIndent("  ")) == nil {
 		a.say("")

@@ -58,7 +58,7 @@ func (c *inventoryCmd) Run(a *app) error {
 		return nil
 	}
 	result, err := k.Sync(a.ctx)
-	if _, refused := errors.AsType[*inventory.Refusal](err); refused {
+	if _, refused := errors.AsType[*inventory.RefusedError](err); refused {
 		return &exit{exitRefused, err}
 	} else if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -58,6 +59,11 @@ func (a *app) table(rows ...[]string) {
 		fmt.Fprintln(out, strings.Join(cells, "\t"))
 	}
 	_ = out.Flush() // a.stdout keeps the error
+}
+
+// facts prints rows of a name and a value, less those that have no value.
+func (a *app) facts(rows [][]string) {
+	a.table(slices.DeleteFunc(rows, func(cells []string) bool { return cells[1] == "" })...)
 }
 
 func row(cells ...string) []string { return cells }

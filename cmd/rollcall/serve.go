@@ -60,7 +60,7 @@ func (c *serveCmd) Run(a *app) error {
 	if !embedded {
 		return usagef("a stack runs its own schedule; serve is for the embedded store")
 	}
-	log := slog.New(slog.NewJSONHandler(a.stderr, nil))
+	log := a.logger()
 	socket, err := c.listen(a, log)
 	if err != nil {
 		return err

@@ -47,7 +47,7 @@ func (c *evidenceShowCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	a.table(slices.DeleteFunc(recordRows(leaf, r), func(cells []string) bool { return cells[1] == "" })...)
+	a.facts(recordRows(leaf, r))
 	if r.Run != nil {
 		a.say("")
 		a.printResult(pipeline.ResultOf(r, leaf.RecordSHA256))

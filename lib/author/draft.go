@@ -34,18 +34,18 @@ func ReadDraft(path string) (*Draft, error) {
 			return nil, err
 		}
 		if strings.EqualFold(filepath.Ext(path), ".json") {
-			return NewDraft(text)
+			return newDraft(text)
 		}
 		data, err := fromYAML(text, tags(filepath.Dir(path)))
 		if err != nil {
 			return nil, err
 		}
-		return NewDraft(data)
+		return newDraft(data)
 	})
 }
 
 func draftIn(envelope *document.Envelope) (*Draft, error) {
-	draft, err := NewDraft(envelope.Payload)
+	draft, err := newDraft(envelope.Payload)
 	if err != nil {
 		return nil, err
 	}
@@ -53,8 +53,8 @@ func draftIn(envelope *document.Envelope) (*Draft, error) {
 	return draft, document.Within("payload_b64", document.CheckCanonical(envelope.Payload))
 }
 
-// NewDraft validates and canonicalizes a JSON document of any type.
-func NewDraft(data []byte) (*Draft, error) {
+// newDraft validates and canonicalizes a JSON document of any type.
+func newDraft(data []byte) (*Draft, error) {
 	kind, body, err := blank(data)
 	if err != nil {
 		return nil, err
@@ -109,5 +109,5 @@ func DraftOf(body document.Schema) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewDraft(data)
+	return newDraft(data)
 }

@@ -68,7 +68,7 @@ func inspectEnvelope(text []byte) (*Inspection, error) {
 	if err != nil {
 		return nil, err
 	}
-	label, _ := document.ReadLabel(e.Payload) // NewDraft gives the fault
+	label, _ := document.ReadLabel(e.Payload) // newDraft gives the fault
 	found := &Inspection{
 		Type: cmp.Or(string(trust.TypeOf(label.SchemaVersion)), "unknown"), SHA256: e.Digest(), KeyID: e.KeyID,
 		Signature: SignatureUnchecked, signedBy: func(key document.Key) bool { return e.Verify(key) == nil },

@@ -28,12 +28,17 @@ type List []string
 // Find implements Finder.
 func (l List) Find(context.Context) ([]string, error) {
 	for _, address := range l {
-		host, port, _ := net.SplitHostPort(address)
-		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" {
+		if _, _, ok := splitAddress(address); !ok {
 			return nil, fmt.Errorf("the address %s is not host:port", document.Quote(address))
 		}
 	}
 	return l, nil
+}
+
+func splitAddress(address string) (host string, port uint16, ok bool) {
+	host, digits, _ := net.SplitHostPort(address)
+	number, err := strconv.ParseUint(digits, 10, 16)
+	return host, uint16(number), err == nil && number != 0 && host != ""
 }
 
 // Resolver is the part of *net.Resolver that finds gates.

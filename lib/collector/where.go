@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rollcall/rollcall/lib/document"
@@ -22,13 +20,11 @@ func ParseFinder(where string, own map[string]func(text string) (Finder, error))
 		if !marked {
 			kind, rest = "https", item
 		}
-		host, digits, _ := net.SplitHostPort(rest)
-		port, err := strconv.ParseUint(digits, 10, 16)
-		switch addressed := err == nil && port != 0 && host != ""; {
+		switch host, port, addressed := splitAddress(rest); {
 		case kind == "https" && addressed:
 			all = append(all, List{rest})
 		case kind == "dns" && addressed:
-			all = append(all, DNS{Name: host, Port: uint16(port)})
+			all = append(all, DNS{Name: host, Port: port})
 		case kind == "srv" && rest != "" && !strings.ContainsAny(rest, ":/"):
 			all = append(all, SRV{Name: rest})
 		case own[kind] != nil && rest != "":

@@ -65,7 +65,7 @@ func (s *Shape) read(dec *jsontext.Decoder, into reflect.Value) error {
 	if errors.Is(err, io.EOF) {
 		return Invalid("", "is empty")
 	} else if err != nil {
-		return explain(err)
+		return Explain(err)
 	}
 	switch {
 	case s.Kind == reflect.Invalid:
@@ -114,7 +114,7 @@ func checkRepeats(value jsontext.Value) error {
 	if kind := value.Kind(); kind != '{' && kind != '[' {
 		return nil
 	}
-	return explain(jsontext.NewDecoder(bytes.NewBuffer(value)).SkipValue())
+	return Explain(jsontext.NewDecoder(bytes.NewBuffer(value)).SkipValue())
 }
 
 // unquote takes a string that the decoder has validated, and may return part of it.
@@ -152,7 +152,7 @@ func (s *Shape) readList(dec *jsontext.Decoder, into reflect.Value) error {
 		}
 	}
 	_, err := dec.ReadToken()
-	return explain(err)
+	return Explain(err)
 }
 
 // eachMember calls read with each name, which is good only until the value is read.
@@ -161,14 +161,14 @@ func eachMember(dec *jsontext.Decoder, read func(name []byte) error) error {
 	for dec.PeekKind() != '}' {
 		quoted, err := dec.ReadValue()
 		if err != nil {
-			return explain(err)
+			return Explain(err)
 		}
 		if err := read(unquote(quoted)); err != nil {
 			return err
 		}
 	}
 	_, err := dec.ReadToken()
-	return explain(err)
+	return Explain(err)
 }
 
 func (s *Shape) readMap(dec *jsontext.Decoder, into reflect.Value) error {
@@ -208,7 +208,7 @@ func (s *Shape) readStruct(dec *jsontext.Decoder, into reflect.Value) error {
 		other := string(name)
 		ignored[other] = true
 		value, err := dec.ReadValue()
-		if err = First(explain(err), checkRepeats(value)); err != nil {
+		if err = First(Explain(err), checkRepeats(value)); err != nil {
 			return Within(At(other), err)
 		}
 		return nil

@@ -16,7 +16,7 @@ func decodeTexts(data []byte, v any) error {
 	wrong, ok := errors.AsType[*json.SemanticError](err)
 	switch {
 	case !ok:
-		return explain(err)
+		return Explain(err)
 	case wrong.JSONPointer == "":
 		return Invalid("", "want an object")
 	default:
@@ -74,8 +74,8 @@ func Indented(v any) ([]byte, error) {
 	return append(data, '\n'), err
 }
 
-// explain rewords the JSON library's errors, whose text is not stable.
-func explain(err error) error {
+// Explain rewords the JSON library's errors, whose text is not stable.
+func Explain(err error) error {
 	if err == nil {
 		return nil
 	}

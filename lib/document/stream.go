@@ -59,6 +59,3 @@ func (t *lineEnds) Transform(dst, src []byte, _ bool) (written, read int, err er
 	}
 	return written, read, nil
 }
-
-// Explain words an error of the JSON library, for readers of other tools' formats.
-func Explain(err error) error { return explain(err) }

@@ -21,14 +21,14 @@ func (k *Keeper) load(ctx context.Context) (*current, error) {
 		return nil, err
 	}
 	if newest == nil {
-		return nil, &Refusal{fmt.Errorf("%s has no trust policy; submit that first", k.Deployment)}
+		return nil, &RefusedError{fmt.Errorf("%s has no trust policy; submit that first", k.Deployment)}
 	}
 	policy, err := k.Store.OpenPolicy(ctx, newest)
 	if err != nil {
 		return nil, err
 	}
 	if err := k.checkSigner(policy, newest.Revocations); err != nil {
-		return nil, &Refusal{fmt.Errorf("the key may not sign inventories: %w", err)}
+		return nil, &RefusedError{fmt.Errorf("the key may not sign inventories: %w", err)}
 	}
 	c := &current{&trust.Inventory{}, 1, newest.Revocations}
 	admitted := newest.Inventory
@@ -47,7 +47,7 @@ func (k *Keeper) load(ctx context.Context) (*current, error) {
 		return nil, err
 	case !k.StartOver:
 		// Its keys may be a thief's, and a new signature must not launder them.
-		return nil, &Refusal{fmt.Errorf("the current inventory is no longer trusted (%w); add --start-over to take every gate's key afresh", err)}
+		return nil, &RefusedError{fmt.Errorf("the current inventory is no longer trusted (%w); add --start-over to take every gate's key afresh", err)}
 	}
 	return c, nil
 }

@@ -20,7 +20,6 @@ const MinLifetime = 10 * time.Minute
 
 const (
 	firstLifetime = 90 * 24 * time.Hour
-	backdate      = time.Minute // for a store whose clock is behind
 	listTimeout   = 5 * time.Minute
 )
 
@@ -74,11 +73,11 @@ type Result struct {
 	NotCounted []Note        `json:"not_counted"`
 }
 
-// Refusal is an error that calls for other input, and not for another try.
-type Refusal struct{ Err error }
+// RefusedError is an error that calls for other input, and not for another try.
+type RefusedError struct{ Err error }
 
-func (r *Refusal) Error() string { return r.Err.Error() }
-func (r *Refusal) Unwrap() error { return r.Err }
+func (r *RefusedError) Error() string { return r.Err.Error() }
+func (r *RefusedError) Unwrap() error { return r.Err }
 
 // Sync plays one round. It is not safe for concurrent use, but several keepers
 // may serve one deployment: the store admits each version once.
@@ -100,11 +99,10 @@ func (k *Keeper) Sync(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	now := k.Now()
-	issued := now.Add(-backdate).Truncate(time.Second)
+	header := author.NewHeader(trust.InventorySchema, k.Deployment, now)
 	lifetime := cmp.Or(k.Lifetime, old.ExpiresAt.Instant().Sub(old.IssuedAt.Instant()), firstLifetime)
 	next := &trust.Inventory{
-		Header:  trust.Header{SchemaVersion: trust.InventorySchema, Deployment: k.Deployment, IssuedAt: document.TimeOf(issued)},
-		Version: c.next, ExpiresAt: document.TimeOf(issued.Add(max(lifetime, MinLifetime))),
+		Header: header, Version: c.next, ExpiresAt: document.TimeOf(header.IssuedAt.Instant().Add(max(lifetime, MinLifetime))),
 		Issuer: issuer, Instances: map[string]trust.Instance{}, Idle: len(members) == 0,
 	}
 	r := &Result{Deployment: k.Deployment, Issuer: issuer, Idle: next.Idle}
@@ -120,7 +118,7 @@ func (k *Keeper) Sync(ctx context.Context) (*Result, error) {
 		return r, nil
 	}
 	if err := next.Check(); err != nil {
-		return nil, &Refusal{fmt.Errorf("the next inventory: %w", err)}
+		return nil, &RefusedError{fmt.Errorf("the next inventory: %w", err)}
 	}
 	r.Changes, r.Version, r.ExpiresAt = diff(old, next), next.Version, next.ExpiresAt
 	switch {
@@ -147,7 +145,7 @@ func (k *Keeper) submit(ctx context.Context, next *trust.Inventory) error {
 	outcomes, err := k.Submit(ctx, []pipeline.File{{Name: "inventory", Data: envelope.Bytes()}})
 	for _, outcome := range outcomes {
 		if outcome.Status == record.Refused {
-			return &Refusal{fmt.Errorf("version %d was refused: %s", next.Version, outcome.Detail)}
+			return &RefusedError{fmt.Errorf("version %d was refused: %s", next.Version, outcome.Detail)}
 		}
 	}
 	return err

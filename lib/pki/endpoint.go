@@ -17,7 +17,8 @@ type Endpoint struct {
 	current func() (*tls.Certificate, *x509.CertPool, error)
 }
 
-// FromPEM returns an endpoint that never changes.
+// FromPEM returns an endpoint that never changes, for a gate's host that keeps its
+// certificates elsewhere than in files.
 func FromPEM(id Identity, authoritiesPEM []byte) (*Endpoint, error) {
 	pair, err := id.Pair()
 	if err != nil {

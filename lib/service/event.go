@@ -63,8 +63,8 @@ type Upload struct {
 	SHA256 string `json:"sha256"` // of the file's bytes
 }
 
-// MaxUploads bounds the files of one event.
-const MaxUploads = 64
+// maxUploads bounds the files of one event.
+const maxUploads = 64
 
 // UploadKey is where a submitted file waits in transit.
 func UploadKey(digest string) string { return "uploads/" + digest }
@@ -79,8 +79,8 @@ func (n *Notice) Check() error {
 	if n.RequestID != "" && !requestID.MatchString(n.RequestID) {
 		return document.Invalid("request_id", "want 16 to 64 letters, digits or hyphens")
 	}
-	if len(n.Files) > MaxUploads {
-		return document.Invalid("files", "lists %d files; the limit is %d", len(n.Files), MaxUploads)
+	if len(n.Files) > maxUploads {
+		return document.Invalid("files", "lists %d files; the limit is %d", len(n.Files), maxUploads)
 	}
 	for i, file := range n.Files {
 		if err := document.CheckDigest("files"+document.At(i)+".sha256", file.SHA256); err != nil {

@@ -12,9 +12,9 @@ import (
 	"github.com/rollcall/rollcall/lib/record"
 )
 
-// InboxKey is where a step leaves a record for the evidence step. Only that step
+// inboxKey is where a step leaves a record for the evidence step. Only that step
 // may write there, so the place of a record shows who made it.
-func InboxKey(step port.Topic, digest string) string {
+func inboxKey(step port.Topic, digest string) string {
 	return "inbox/" + string(step) + "/" + digest
 }
 
@@ -41,7 +41,7 @@ func (in inbox) Record(ctx context.Context, records ...*record.Record) ([]string
 			return nil, err
 		}
 		digest := document.Digest(data)
-		if err := in.Transit.Create(ctx, InboxKey(in.step, digest), data); err != nil {
+		if err := in.Transit.Create(ctx, inboxKey(in.step, digest), data); err != nil {
 			return nil, fmt.Errorf("writing to the inbox: %w", err)
 		}
 		message.Records = append(message.Records, digest)
@@ -56,7 +56,7 @@ func (s *Service) readInbox(ctx context.Context, step port.Topic, digest string)
 	if mayRecord[step] == nil {
 		return nil, document.Invalid("from", "%s has no inbox", document.Quote(string(step)))
 	}
-	key := InboxKey(step, digest)
+	key := inboxKey(step, digest)
 	data, err := s.Transit.Get(ctx, key)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", key, err)

@@ -1,0 +1,24 @@
+package main
+
+import (
+	"github.com/rollcall/rollcall/lib/author"
+	"github.com/rollcall/rollcall/lib/server"
+)
+
+type mirrorCmd struct {
+	Listen   string   `default:":8444" env:"ROLLCALL_LISTEN" placeholder:"ADDR" help:"Where gates call, over mTLS (default: ${default})."`
+	GateName []string `default:"gate" env:"ROLLCALL_GATE_NAME" help:"The names that may call (default: ${default})."`
+	tlsFlags
+}
+
+func (c *mirrorCmd) Run(a *app) error {
+	endpoint, err := c.endpoint(a, author.MirrorName)
+	if err != nil {
+		return err
+	}
+	p, err := a.open()
+	if err != nil {
+		return err
+	}
+	return a.serveTLS(c.Listen, endpoint.ServerConfig(c.GateName...), server.Mirror(p.Objects, a.logger()))
+}
