@@ -56,7 +56,7 @@ func TestARevocationIsFollowedUntilTheLastGateLetsGo(t *testing.T) {
 func TestAnotherAgentsContractIsNotReportedAsRevoked(t *testing.T) {
 	s := newSite(t)
 	digest := document.Digest(s.World.Contract())
-	s.Deployment.AgentID = "another-agent"
+	s.AgentID = "another-agent"
 	s.submit(s.Policy(1))
 	s.want(s.revoke(operate.Revocation{Contracts: []string{digest}}), "NOT_COVERED: contract "+digest+" is of the agent")
 }
