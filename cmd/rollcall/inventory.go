@@ -124,13 +124,21 @@ func (c *inventoryCmd) source(a *app) (inventory.Source, error) {
 	case given != 1:
 		return nil, usagef("name one source: --list, --pods, --ecs, or a command after --")
 	case c.List != "":
-		return inventory.File(c.List, layout.List(c.List), c.AllowIdle), nil
+		return c.file(c.List, layout.List(c.List)), nil
 	case c.Pods != "":
-		return inventory.File(c.Pods, layout.Pods, c.AllowIdle), nil
+		return c.file(c.Pods, layout.Pods), nil
 	case c.ECS == "":
 		return inventory.Command(c.Command, layout.Pods, c.AllowIdle), nil
 	}
 	return a.ecsSource(layout, c.ECS)
+}
+
+func (c *inventoryCmd) file(path string, parse inventory.Parser) inventory.Source {
+	source := inventory.File(path, parse, c.AllowIdle)
+	if c.Watch {
+		return inventory.WhenStill(path, source)
+	}
+	return source
 }
 
 func (a *app) ecsSource(layout inventory.Layout, name string) (inventory.Source, error) {
