@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rollcall/rollcall/lib/audit"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/pipeline"
@@ -57,11 +56,7 @@ func (c *evidenceShowCmd) Run(a *app) error {
 }
 
 func (a *app) printProof(leaf ledger.Leaf) error {
-	keys, err := pipeline.PublicKeys(a.ctx, a.pipeline.LedgerKeys)
-	if err != nil {
-		return err
-	}
-	proof, err := audit.Proof(a.ctx, a.pipeline.Ledger, keys, leaf.Index)
+	proof, err := query.Proof(a.ctx, a.pipeline, leaf.Index)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/rollcall/rollcall/lib/audit"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/query"
@@ -100,11 +99,7 @@ func getProof(ctx context.Context, p *pipeline.Pipeline, arg arguments) (proof, 
 	if err != nil {
 		return proof{}, err
 	}
-	keys, err := pipeline.PublicKeys(ctx, p.LedgerKeys)
-	if err != nil {
-		return proof{}, err
-	}
-	text, err := audit.Proof(ctx, p.Ledger, keys, leaf.Index)
+	text, err := query.Proof(ctx, p, leaf.Index)
 	return proof{string(text)}, err
 }
 
@@ -123,10 +118,6 @@ type checkpoint struct {
 }
 
 func getCheckpoint(ctx context.Context, p *pipeline.Pipeline, _ arguments) (checkpoint, error) {
-	keys, err := pipeline.PublicKeys(ctx, p.LedgerKeys)
-	if err != nil {
-		return checkpoint{}, err
-	}
-	c, err := p.Ledger.Checkpoint(ctx, keys...)
+	c, err := p.Checkpoint(ctx)
 	return checkpoint{c.Origin, c.Size, c.Root.String(), string(c.Note)}, err
 }

@@ -64,7 +64,7 @@ func (a *archive) next() error {
 		return damaged(errors.New("it ends early"))
 	case err != nil:
 		return damaged(err)
-	case header.Typeflag != tar.TypeReg || !plainKey.MatchString(header.Name):
+	case header.Typeflag != tar.TypeReg || !plainKey().MatchString(header.Name):
 		return faultf(atBundle, "has the entry %s, which is not a plain file with a plain name", document.Quote(header.Name))
 	}
 	a.name, a.size = header.Name, header.Size

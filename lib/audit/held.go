@@ -22,7 +22,7 @@ func (h *held) get(key string) ([]byte, error) {
 	switch {
 	case ok:
 		return data, nil
-	case plainKey.MatchString(key):
+	case plainKey().MatchString(key):
 		return nil, faultf(key, "is missing")
 	default:
 		return nil, fmt.Errorf("%s is not the name of an object", document.Quote(key))

@@ -3,7 +3,6 @@ package audit
 import (
 	"errors"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -20,7 +19,7 @@ const (
 )
 
 // plainKey matches the names that a store takes, which are safe to print too.
-var plainKey = regexp.MustCompile(`^[\w~-][\w.~-]{0,199}(/[\w~-][\w.~-]{0,199}){0,3}$`)
+var plainKey = document.Pattern(`^[\w~-][\w.~-]{0,199}(/[\w~-][\w.~-]{0,199}){0,3}$`)
 
 // admissionKey is trust.AdmissionKey where only the deployment's id is known.
 func admissionKey(id string, seq int64) string {

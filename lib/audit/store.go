@@ -46,7 +46,7 @@ type store struct {
 }
 
 func (s *store) get(ctx context.Context, key string) ([]byte, error) {
-	if !plainKey.MatchString(key) { // a forged admission may name anything
+	if !plainKey().MatchString(key) { // a forged admission may name anything
 		return nil, fmt.Errorf("%s is not the name of an object", document.Quote(key))
 	}
 	data, err := s.objects.Get(ctx, key)

@@ -60,19 +60,11 @@ func sendBytes(w http.ResponseWriter, name string, data []byte, err error) error
 	})
 }
 
-func (c *console) checkpoint(r request) (ledger.Checkpoint, error) {
-	keys, err := pipeline.PublicKeys(r.Context(), c.p.LedgerKeys)
-	if err != nil {
-		return ledger.Checkpoint{}, err
-	}
-	return c.p.Ledger.Checkpoint(r.Context(), keys...)
-}
-
 func (c *console) showDownloads(w http.ResponseWriter, r request) error {
 	if _, err := query.NewSearch(c.p, query.TermsOf(r.Get)); err != nil {
 		return err
 	}
-	checkpoint, err := c.checkpoint(r)
+	checkpoint, err := c.p.Checkpoint(r.Context())
 	if err != nil {
 		return err
 	}
@@ -83,7 +75,7 @@ func (c *console) showDownloads(w http.ResponseWriter, r request) error {
 }
 
 func (c *console) sendCheckpoint(w http.ResponseWriter, r request) error {
-	checkpoint, err := c.checkpoint(r)
+	checkpoint, err := c.p.Checkpoint(r.Context())
 	return sendBytes(w, fmt.Sprintf("%d.checkpoint", checkpoint.Size), checkpoint.Note, err)
 }
 
@@ -102,12 +94,11 @@ func (c *console) sendRecord(w http.ResponseWriter, r request) error {
 }
 
 func (c *console) sendProof(w http.ResponseWriter, r request) error {
-	leaf, lookupErr := query.Lookup(r.Context(), c.p.Ledger, r.PathValue("record"))
-	keys, err := pipeline.PublicKeys(r.Context(), c.p.LedgerKeys)
-	if err := document.First(lookupErr, err); err != nil {
+	leaf, err := query.Lookup(r.Context(), c.p.Ledger, r.PathValue("record"))
+	if err != nil {
 		return err
 	}
-	data, err := audit.Proof(r.Context(), c.p.Ledger, keys, leaf.Index)
+	data, err := query.Proof(r.Context(), c.p, leaf.Index)
 	return sendBytes(w, fmt.Sprintf("record-%d.tlog-proof", leaf.Index), data, err)
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/rollcall/rollcall/lib/notify"
-	"github.com/rollcall/rollcall/lib/pipeline"
 )
 
 // postCheckpoint sends the signed checkpoint at the first tick of each day in UTC.
@@ -17,11 +16,7 @@ func (s *Service) postCheckpoint(ctx context.Context) error {
 	if err != nil || c.Checkpoint >= day {
 		return err
 	}
-	keys, err := pipeline.PublicKeys(ctx, s.LedgerKeys)
-	if err != nil {
-		return err
-	}
-	checkpoint, err := s.Ledger.Checkpoint(ctx, keys...)
+	checkpoint, err := s.Checkpoint(ctx)
 	if err != nil || checkpoint.Size == 0 {
 		return err
 	}
