@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/rollcall/rollcall/lib/document"
 )
 
 // Credentials are how the verifier proves itself to one deployment's collector.
@@ -13,16 +15,25 @@ type Credentials struct {
 	CertificatePEM string `json:"certificate_pem"`
 	KeyPEM         string `json:"private_key_pem"`
 
-	checked *tls.Certificate // so that a run parses the pair once
+	parsed *tls.Certificate // so that a run parses the pair once
+}
+
+// ParseCredentials reads and checks stored credentials.
+func ParseCredentials(data []byte) (*Credentials, error) {
+	c := new(Credentials)
+	err := document.Decode(data, c)
+	if err == nil {
+		c.parsed, err = c.Identity()
+	}
+	return c, document.First(err, c.Check())
 }
 
 // Check refuses credentials that could never be sent. It quotes none of them.
-func (c *Credentials) Check() (err error) {
+func (c *Credentials) Check() error {
 	if err := CheckToken(c.Token); err != nil {
 		return err
 	}
-	c.checked = nil
-	c.checked, err = c.Identity()
+	_, err := c.Identity()
 	return err
 }
 
@@ -39,8 +50,8 @@ func CheckToken(token string) error {
 
 // Identity returns the mTLS client certificate.
 func (c *Credentials) Identity() (*tls.Certificate, error) {
-	if c.checked != nil {
-		return c.checked, nil
+	if c.parsed != nil {
+		return c.parsed, nil
 	}
 	identity, err := tls.X509KeyPair([]byte(c.CertificatePEM), []byte(c.KeyPEM))
 	if err != nil {

@@ -30,7 +30,7 @@ func (p *Pipeline) Credentials(ctx context.Context, d document.Deployment) (*cha
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the credentials: %w", err)
 	}
-	credentials, err := document.Parse[challenge.Credentials](data)
+	credentials, err := challenge.ParseCredentials(data)
 	if err != nil {
 		return nil, errors.New("the stored credentials are damaged; store them again with rollcall credentials set")
 	}
