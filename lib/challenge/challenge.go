@@ -78,7 +78,7 @@ func Send(ctx context.Context, r Request) ([]byte, error) {
 	}})
 
 	body, err := r.exchange(traced, transport)
-	if err != nil && ctx.Err() != nil {
+	if ctx.Err() != nil { // a server that is hung up on may still end its reply cleanly
 		return nil, context.Cause(ctx)
 	}
 	return body, r.explain(err)
