@@ -36,6 +36,12 @@ func (s *stack) settling(t *testing.T) {
 	}
 	d.wantTold()
 
+	// A run that materialize had failed: its retry goes back there.
+	faulty := must(document.Canonical(pipeline.Request{Deployment: d.Deployment, Trigger: "release", Fault: "no head"}))(t)
+	check(t, s.reader.Queue.Send(t.Context(), port.Verify, faulty, 0))
+	runs = d.runs(2)
+	equal(t, "the attempts", []string{runs[0].Reason, runs[1].Trigger, runs[1].Status}, []string{pipeline.ReasonMaterialize, "settle", "PASS"})
+
 	// One that stays behind: every attempt is recorded, and there is one alert.
 	d.claims(staleContract)
 	d.submit(record.Admitted, d.policy(2, settles(2)))
