@@ -3,6 +3,7 @@
 package challenge
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -27,7 +28,11 @@ type Request struct {
 	AgentID     string
 	ReleaseID   string
 	Nonce       string
+	Gates       int // how many should answer, if known
 }
+
+// bytesPerGate is a little more than a usual token takes in a reply.
+const bytesPerGate = 1100
 
 // Why a challenge got no usable reply.
 const (
@@ -124,21 +129,21 @@ func (r Request) exchange(ctx context.Context, transport http.RoundTripper) ([]b
 		return nil, failure(BadStatus, "%s answered HTTP %d, not 200%s", r.Policy.URL, response.StatusCode, advice(response.StatusCode))
 	}
 	// The transport has unzipped the body, so the cap is on decoded bytes.
-	var body []byte
 	length, limit := response.ContentLength, r.Policy.MaxBytes
+	var body bytes.Buffer
 	if length < 0 {
-		body, err = io.ReadAll(io.LimitReader(response.Body, limit+1))
-	} else if length <= limit {
-		body = make([]byte, length)
-		_, err = io.ReadFull(response.Body, body)
+		length = min(int64(r.Gates)*bytesPerGate, limit) // growing would hold a large reply twice
 	}
-	if err == nil && max(length, int64(len(body))) > limit {
-		err = failure(TooLarge, "the reply is larger than response_max_bytes (%d); allow about 1,100 a gate", limit)
+	if length <= limit {
+		body.Grow(int(length) + bytes.MinRead)
+		if _, err := body.ReadFrom(io.LimitReader(response.Body, limit+1)); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
+	if max(length, int64(body.Len())) > limit {
+		return nil, failure(TooLarge, "the reply is larger than response_max_bytes (%d); allow about %d a gate", limit, bytesPerGate)
 	}
-	return body, nil
+	return body.Bytes(), nil
 }
 
 func advice(status int) string {

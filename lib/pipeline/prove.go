@@ -89,7 +89,7 @@ func (r *run) collect(ctx context.Context, credentials *challenge.Credentials, l
 func (r *run) ask(ctx context.Context, c record.Challenge, credentials *challenge.Credentials, limit int) (*readback.Reply, error) {
 	body, err := r.Collect(ctx, challenge.Request{
 		Policy: &r.state.Policy.Readback, Credentials: credentials,
-		AgentID: r.request.AgentID, ReleaseID: c.ReleaseID, Nonce: c.Nonce,
+		AgentID: r.request.AgentID, ReleaseID: c.ReleaseID, Nonce: c.Nonce, Gates: len(r.record.Run.Expected),
 	})
 	if err != nil {
 		return nil, err

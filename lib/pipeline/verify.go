@@ -114,6 +114,7 @@ func (r *run) decide(ctx context.Context) verdict {
 		return distrust(readback.Error, err)
 	}
 	r.record.Run.Expected, r.record.Run.JWKSSHA256 = r.state.Inventory.Names(), admission.Inventory.JWKSSHA256
+	r.state.Inventory.JWKS.Keys = nil // its key set serves from here on, and a large fleet needs the memory
 
 	// What is revoked or expired is still challenged, to learn who holds it.
 	var v verdict
