@@ -48,7 +48,7 @@ func newHost(t *testing.T, dir string) *host {
 		}
 		reply, _ := h.collect(r.FormValue("release_id"), r.FormValue("nonce")) // the run says so if it is empty
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(reply) // the run may be dead
+		_, _ = w.Write(reply.Body) // the run may be dead
 	}))
 	h.ok(h.store.Close()) // so that each command recovers the database alone
 	return h

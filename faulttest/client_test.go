@@ -112,7 +112,7 @@ const (
 )
 
 // collect plays the collector and the gates, and notes the truth of that moment.
-func (w *world) collect(_ context.Context, c challenge.Request) ([]byte, error) {
+func (w *world) collect(_ context.Context, c challenge.Request) (*challenge.Reply, error) {
 	f := w.meet("gates", porttest.Call{Method: "Collect"})
 	time.Sleep(20 * f.latency)
 	if f.fault == lost || f.fault == death || f.fault == applied {

@@ -35,7 +35,9 @@ func (f *folder) open() {
 	store := must(embedded.Open(f.dir))(f)
 	f.Cleanup(func() { f.ok(store.Close()) })
 	f.store, f.reader = store, pipeline.New(store.Backend, store.Root, store.LedgerOrigin)
-	f.reader.Collect = func(_ context.Context, c challenge.Request) ([]byte, error) { return f.collect(c.ReleaseID, c.Nonce) }
+	f.reader.Collect = func(_ context.Context, c challenge.Request) (*challenge.Reply, error) {
+		return f.collect(c.ReleaseID, c.Nonce)
+	}
 }
 
 func (f *folder) ok(err error) {
@@ -52,7 +54,7 @@ func (f *folder) submit(documents ...*document.Envelope) {
 	f.outcomes = append(f.outcomes, must(f.reader.Submit(f.Context(), files(documents), "test"))(f)...)
 }
 
-func (f *folder) collect(release, nonce string) ([]byte, error) {
+func (f *folder) collect(release, nonce string) (*challenge.Reply, error) {
 	docs := *f.docs
 	docs.Now, docs.Profile.ReleaseID = time.Now(), release
 	return f.answer(&docs, nonce, lastAdmission(f, f.store.Objects, docs.Deployment), "")

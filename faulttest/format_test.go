@@ -79,7 +79,7 @@ func TestEveryFormatOpens(t *testing.T) {
 		documenttest.WantEqual(t, "kinds of record", len(kinds), 8)
 
 		f.reader.Clock = func() time.Time { return before[len(before)-1].LoggedAt.Instant().Add(time.Minute) }
-		f.reader.Collect = func(context.Context, challenge.Request) ([]byte, error) { return nil, errInjected }
+		f.reader.Collect = func(context.Context, challenge.Request) (*challenge.Reply, error) { return nil, errInjected }
 		result := f.reader.Reconcile(t.Context(), pipeline.Request{Deployment: before[0].Deployment})
 		documenttest.WantEqual(t, "a new run", result.Reason, string(trust.ContractRevoked))
 		documenttest.WantEqual(t, "its nonce", must(f.reader.ReadRecord(t.Context(), result.RecordSHA256))(t).Run.Challenges[0].Disposition, record.Reserved)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/rollcall/rollcall/lib/challenge"
+	"github.com/rollcall/rollcall/lib/challenge/challengetest"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
@@ -61,7 +63,7 @@ func (h *history) wrote(rows ...port.Row) {
 }
 
 // answer returns the gates' reply to a nonce.
-func (h *history) answer(docs *trusttest.World, nonce string, newest *trust.Admission, behavior fault) ([]byte, error) {
+func (h *history) answer(docs *trusttest.World, nonce string, newest *trust.Admission, behavior fault) (*challenge.Reply, error) {
 	var reply readback.ReplyBody
 	binding := docs.Binding()
 	revoked := slices.ContainsFunc(newest.Revocations, func(r trust.Revoked) bool { return slices.Contains(r.Contracts, binding.ContractSHA256) })
@@ -86,5 +88,5 @@ func (h *history) answer(docs *trusttest.World, nonce string, newest *trust.Admi
 		}
 		reply.Tokens = append(reply.Tokens, token)
 	}
-	return document.Canonical(reply)
+	return challengetest.Reply(reply.Tokens)
 }

@@ -85,7 +85,7 @@ func (f filterFlags) newest(a *app, limit int) (leaves iter.Seq2[ledger.Leaf, er
 
 // printLeaves prints a table for each thousand, so that memory stays bounded.
 func (a *app) printLeaves(leaves iter.Seq2[ledger.Leaf, error]) (last *ledger.Leaf, err error) {
-	rows := [][]string{row("INDEX", "TIME", "KIND", "AGENT", "ENV", "RELEASE", "STATUS", "REASON")}
+	rows := [][]string{row("INDEX", "TIME", "KIND", "AGENT", "ENV", "ADMITTED", "STATUS", "REASON")}
 	for leaf, err := range leaves {
 		if err != nil {
 			return nil, err

@@ -42,7 +42,7 @@ func heldRows(h *query.Held) [][]string {
 		rows = append(rows, row("admitted", holding(held)))
 	}
 	if h.Run != nil {
-		rows = append(rows, row("last run", h.Run.Status+" at "+clock(h.Run.Time)))
+		rows = append(rows, row("last run", h.Run.Status+" at "+clock(h.Run.Time)), row("gates by release", h.Proved.String()))
 	}
 	if h.Gate == nil {
 		for _, state := range query.GateStates {

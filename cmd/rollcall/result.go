@@ -18,14 +18,23 @@ const problemsShown = 20
 
 func (a *app) printResult(r *pipeline.Result) {
 	title := fmt.Sprintf("%s  %s in %s", r.Status, r.AgentID, r.Environment)
-	if r.ReleaseID != "" {
+	switch {
+	case r.Status == readback.Pass && !r.RolledOut:
+		title += ", but the rollout of " + r.ReleaseID + " is incomplete"
+	case r.ReleaseID != "":
 		title += ", release " + r.ReleaseID
 	}
 	a.say("%s", title)
-	if r.Status == readback.Pass {
+	switch {
+	case r.RolledOut:
 		a.say("%d of %d gates proved that they hold the exact, active contract.", len(r.Checked), len(r.Checked))
-	} else {
+	case r.Status == readback.Pass:
+		a.say("%d of %d gates proved that they hold the exact contract of an active release.", len(r.Checked), len(r.Checked))
+	default:
 		a.say("%s: %s", r.Reason, r.Detail)
+	}
+	if r.Releases.Overlapping() {
+		a.say("Gates by release: %s.", r.Releases)
 	}
 	for _, warning := range r.Warnings {
 		a.say("%s", warning)
@@ -88,6 +97,9 @@ var advice = map[string]string{
 	readback.ReasonReplay:            "find out why a jti was used twice: a gate's generator is broken, or its key has leaked",
 	pipeline.ReasonUnknownDeployment: "check the names against rollcall status, or submit the deployment's documents",
 	pipeline.ReasonIdle:              "submit an inventory once the deployment has gates again",
+	pipeline.ReasonIdleUnchecked:     "let the collector answer while there are no gates, so that a forgotten gate is found",
+	pipeline.ReasonUnaccounted:       "stop what runs at that address, or mend its sidecar and list it in the inventory",
+	pipeline.ReasonStalled:           "make sure that nothing suspends the verifier",
 	pipeline.ReasonCredentials:       "store the collector's credentials with rollcall credentials set",
 	pipeline.ReasonReplayStore:       "see what the replay store needs with rollcall doctor",
 	pipeline.ReasonTrustUnavailable:  "check the store with rollcall audit",
@@ -109,6 +121,8 @@ func (a *app) advise(r *pipeline.Result) {
 	var steps []string
 	if r.Status != readback.Pass {
 		steps = append(steps, cmp.Or(advice[r.Reason], "mend the cause above")+"; then "+a.verifyCommand(r.Deployment))
+	} else if !r.RolledOut {
+		steps = append(steps, "move the other gates to "+r.ReleaseID+" before their overlap ends, and submit an inventory that says so")
 	}
 	if r.RecordSHA256 != "" {
 		steps = append(steps, "see the evidence with "+a.command("evidence", "show", record.Short(r.RecordSHA256)))

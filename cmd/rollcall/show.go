@@ -107,6 +107,9 @@ func recordRows(leaf ledger.Leaf, r *record.Record) [][]string {
 			rows = append(rows, row("challenge", fmt.Sprintf("release %s, nonce %s", document.Quote(c.ReleaseID), c.Disposition)))
 		}
 		rows = append(rows, row("jtis", r.Run.JTIs))
+		if c := r.Run.Collector; c != nil {
+			rows = append(rows, row("silent addresses", c.Addresses()), row("format levels", c.Formats()))
+		}
 	}
 	return rows
 }

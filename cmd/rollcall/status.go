@@ -7,7 +7,6 @@ import (
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/pipeline"
-	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/record"
 )
 
@@ -30,24 +29,41 @@ func (c *statusCmd) Run(a *app) error {
 		a.next(a.command("scaffold", "AGENT", "--env", "ENV"))
 		return nil
 	}
-	rows := [][]string{row("AGENT", "ENV", "RELEASE", "CONTRACT", "STATUS", "REASON", "LAST RUN")}
+	rows := [][]string{row("AGENT", "ENV", "RELEASE", "CONTRACT", "STATUS", "REASON", "LAST RUN", "GATES PROVED")}
 	for _, s := range standings {
 		age := ""
 		if s.LastRun != "" {
 			age = document.Roughly(time.Since(s.LastRun.Instant()).Round(time.Second)) + " ago"
 		}
-		rows = append(rows, row(s.AgentID, s.Environment, s.ReleaseID, record.Short(s.ContractSHA256), s.Status, s.Reason, age))
+		rows = append(rows, row(s.AgentID, s.Environment, s.ReleaseID, record.Short(s.ContractSHA256), s.Status, s.Reason, age, s.Releases.String()))
 	}
 	a.table(rows...)
-	unproved := func(s pipeline.Standing) bool {
-		return s.Status != string(readback.Pass) && s.Status != pipeline.Retired
-	}
-	if i := slices.IndexFunc(standings, unproved); i >= 0 {
+	a.printCaveats(standings)
+	if i := slices.IndexFunc(standings, pipeline.Standing.NeedsAttention); i >= 0 {
 		a.next(a.stepFor(standings[i].Deployment))
 	} else {
 		a.next(a.command("evidence", "list"))
 	}
 	return nil
+}
+
+// printCaveats says what a row of the table would leave a reader to assume.
+func (a *app) printCaveats(standings []pipeline.Standing) {
+	var lines []string
+	for _, s := range standings {
+		for _, caveat := range s.Caveats() {
+			lines = append(lines, s.String()+": "+caveat)
+		}
+	}
+	if len(lines) > 0 {
+		a.say("")
+	}
+	for _, line := range lines[:min(len(lines), problemsShown)] {
+		a.say("%s", line)
+	}
+	if len(lines) > problemsShown {
+		a.say("and %d more, which --json lists", len(lines)-problemsShown)
+	}
 }
 
 // stepFor advises a run only once there is something to verify: an earlier one

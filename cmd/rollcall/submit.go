@@ -51,7 +51,7 @@ func (c *submitCmd) Run(a *app) error {
 		results = make([]*pipeline.Result, len(deployments))
 		var waiting sync.WaitGroup
 		for i, d := range deployments {
-			waiting.Go(func() { results[i] = a.verify(front, d, true) })
+			waiting.Go(func() { results[i] = a.verify(front, d, true, nil) })
 		}
 		waiting.Wait()
 		err = exitFor(results...)

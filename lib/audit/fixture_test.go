@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rollcall/rollcall/lib/challenge"
+	"github.com/rollcall/rollcall/lib/challenge/challengetest"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/pipeline"
@@ -74,7 +75,7 @@ func (f *fixture) wait(d time.Duration) { f.elapsed.Add(int64(d)) }
 func (f *fixture) hour(n int) time.Time { return f.start.Add(time.Duration(n) * time.Hour) }
 
 // answer is a collector whose gates all hold their world's newest release.
-func (f *fixture) answer(_ context.Context, r challenge.Request) ([]byte, error) {
+func (f *fixture) answer(_ context.Context, r challenge.Request) (*challenge.Reply, error) {
 	w := *f.a
 	if r.AgentID == f.b.AgentID {
 		w = *f.b
@@ -84,7 +85,7 @@ func (f *fixture) answer(_ context.Context, r challenge.Request) ([]byte, error)
 	if r.ReleaseID == w.Profile.ReleaseID {
 		body.Tokens = w.Tokens(r.Nonce)
 	}
-	return document.Canonical(body)
+	return challengetest.Reply(body.Tokens)
 }
 
 func (f *fixture) trySubmit(envelopes ...*document.Envelope) ([]pipeline.Outcome, error) {

@@ -56,9 +56,15 @@ func failure(reason, format string, args ...any) *Error {
 	return &Error{reason, fmt.Sprintf(format, args...)}
 }
 
-// Send returns the decoded body of the collector's reply. It follows no redirect
-// and reuses no connection, so the challenge goes to one place, once.
-func Send(ctx context.Context, r Request) ([]byte, error) {
+// Reply is a collector's answer to one challenge.
+type Reply struct {
+	Body []byte // decoded
+	readback.Remarks
+}
+
+// Send returns the collector's reply. It follows no redirect and reuses no
+// connection, so the challenge goes to one place, once.
+func Send(ctx context.Context, r Request) (*Reply, error) {
 	transport, err := r.transport()
 	if err != nil {
 		return nil, err
@@ -82,11 +88,11 @@ func Send(ctx context.Context, r Request) ([]byte, error) {
 		reading.Reset(read)
 	}})
 
-	body, err := r.exchange(traced, transport)
+	reply, err := r.exchange(traced, transport)
 	if ctx.Err() != nil { // a server that is hung up on may still end its reply cleanly
 		return nil, context.Cause(ctx)
 	}
-	return body, r.explain(err)
+	return reply, r.explain(err)
 }
 
 func (r Request) transport() (*http.Transport, error) {
@@ -111,7 +117,7 @@ func (r Request) transport() (*http.Transport, error) {
 	}, nil
 }
 
-func (r Request) exchange(ctx context.Context, transport http.RoundTripper) ([]byte, error) {
+func (r Request) exchange(ctx context.Context, transport http.RoundTripper) (*Reply, error) {
 	query := url.Values{"agent_id": {r.AgentID}, "release_id": {r.ReleaseID}, "nonce": {r.Nonce}}
 	target := strings.TrimRight(r.Policy.URL, "/") + readback.Path + "?" + query.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
@@ -128,6 +134,12 @@ func (r Request) exchange(ctx context.Context, transport http.RoundTripper) ([]b
 	if response.StatusCode != http.StatusOK {
 		return nil, failure(BadStatus, "%s answered HTTP %d, not 200%s", r.Policy.URL, response.StatusCode, advice(response.StatusCode))
 	}
+	remarks, err := readback.ReadRemarks(response.Header)
+	if err != nil {
+		return nil, failure(Malformed, "the header %v", err)
+	}
+	remarks.NoteExpiry(readback.CollectorCertificate, PeerExpiry(response.TLS))
+
 	// The transport has unzipped the body, so the cap is on decoded bytes.
 	length, limit := response.ContentLength, r.Policy.MaxBytes
 	var body bytes.Buffer
@@ -143,7 +155,7 @@ func (r Request) exchange(ctx context.Context, transport http.RoundTripper) ([]b
 	if max(length, int64(body.Len())) > limit {
 		return nil, failure(TooLarge, "the reply is larger than response_max_bytes (%d); allow about %d a gate", limit, bytesPerGate)
 	}
-	return body.Bytes(), nil
+	return &Reply{body.Bytes(), remarks}, nil
 }
 
 func advice(status int) string {

@@ -37,7 +37,7 @@ func wantFailure(t *testing.T, r challenge.Request, reason, detail string) {
 	body, err := challenge.Send(t.Context(), r)
 	failure, ok := errors.AsType[*challenge.Error](err)
 	if !ok || failure.Reason != reason || body != nil {
-		t.Fatalf("got %d bytes and %#v, want %s", len(body), err, reason)
+		t.Fatalf("got %+v and %#v, want %s", body, err, reason)
 	}
 	documenttest.WantText(t, failure.Detail, detail)
 	if strings.Contains(failure.Detail, challengetest.Bearer) {
@@ -52,7 +52,7 @@ func TestChallengeArrivesIntact(t *testing.T) {
 			len(q), q["agent_id"], q["release_id"], q["nonce"])
 	})
 	r.Policy.URL += "/base/"
-	documenttest.WantEqual(t, "what the collector saw", string(trusttest.Must(challenge.Send(t.Context(), r))(t)),
+	documenttest.WantEqual(t, "what the collector saw", string(trusttest.Must(challenge.Send(t.Context(), r))(t).Body),
 		"GET /base/v1/behavior-contract-readback verifier Bearer "+challengetest.Bearer+" 3 [team/a b] [1+2&nonce=#é] [n-1]\n")
 }
 
@@ -90,7 +90,7 @@ func TestCapIsOnDecodedBytes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			body := bytes.Repeat([]byte(" "), maxBytes)
 			r := newRequest(t, func(w http.ResponseWriter, _ *http.Request) { send(w, body) })
-			documenttest.WantEqual(t, "a reply at the cap", trusttest.Must(challenge.Send(t.Context(), r))(t), body)
+			documenttest.WantEqual(t, "a reply at the cap", trusttest.Must(challenge.Send(t.Context(), r))(t).Body, body)
 			r.Policy.MaxBytes--
 			wantFailure(t, r, challenge.TooLarge, "response_max_bytes (4095)")
 		})

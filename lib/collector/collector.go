@@ -11,6 +11,9 @@
 //	429                            too many challenges
 //	502                            the gates could not be found
 //
+// The headers of a 200 list the addresses that were silent, and sum up the gates'
+// format levels and certificates: see [readback.Remarks].
+//
 // A collector keeps no state and judges no token. It can withhold a proof, which
 // the verifier sees as a missing gate, but cannot forge one. Package gate
 // describes what it asks of gates.
@@ -134,7 +137,7 @@ func (c *collector) collect(r *http.Request) (any, int, error) {
 	addresses = slices.Compact(slices.Sorted(slices.Values(addresses)))
 	ctx, cancel = within(ctx, cmp.Or(c.Deadline, shortestDeadline+time.Duration(len(addresses))*deadlinePerGate))
 	defer cancel()
-	return readback.ReplyBody{Tokens: c.gather(ctx, asked, addresses)}, http.StatusOK, nil
+	return c.gather(ctx, asked, addresses), http.StatusOK, nil
 }
 
 // authorized compares digests, so that its time hides the token's length too.
@@ -144,23 +147,32 @@ func (c *collector) authorized(r *http.Request) bool {
 	return subtle.ConstantTimeCompare(offered[:], c.token[:]) == 1 && strings.EqualFold(scheme, "Bearer")
 }
 
-func (c *collector) gather(ctx context.Context, asked gate.Challenge, addresses []string) []string {
-	answers, query := make([]gate.Answer, len(addresses)), asked.Query()
+// gather asks the addresses, which are in order, and sums up the gates' remarks.
+func (c *collector) gather(ctx context.Context, asked gate.Challenge, addresses []string) gate.Remarked {
+	answers, query := make([]answer, len(addresses)), asked.Query()
 	failures := fanOut(ctx, len(addresses), c.Concurrency, func(ctx context.Context, i int) (err error) {
 		answers[i], err = ask(ctx, c.transport, addresses[i], query)
 		return err
 	})
+
 	log := c.Logger.With("agent_id", asked.AgentID, "release_id", asked.ReleaseID)
 	tokens, heard := make([]string, 0, len(answers)), map[string]bool{}
+	remarks := readback.Remarks{Silent: []string{}}
 	for i, answer := range answers {
-		switch {
-		case failures[i] != nil:
+		if failures[i] != nil {
 			log.WarnContext(ctx, "gate failed", "address", addresses[i], "error", failures[i])
-		case answer.ProcessID == "" || !heard[answer.ProcessID]:
-			// One process at two addresses must not look like a duplicate instance.
+			remarks.NoteSilence(addresses[i])
+			continue
+		}
+		remarks.NoteGateFormat(answer.Format)
+		for what, when := range answer.Expires {
+			remarks.NoteExpiry(what, when)
+		}
+		// One process at two addresses must not look like a duplicate instance.
+		if answer.ProcessID == "" || !heard[answer.ProcessID] {
 			tokens, heard[answer.ProcessID] = append(tokens, answer.Token), true
 		}
 	}
 	log.InfoContext(ctx, "collected", "addresses", len(addresses), "readbacks", len(tokens))
-	return tokens
+	return gate.Remarked{Body: readback.ReplyBody{Tokens: tokens}, Remarks: remarks}
 }

@@ -33,7 +33,7 @@ type fleet struct {
 }
 
 func newFleet(t testing.TB) *fleet {
-	f := &fleet{t: t, ca: trusttest.Must(pki.NewAuthority("ca", time.Now()))(t)}
+	f := &fleet{t: t, ca: trusttest.Must(pki.NewAuthority("ca", time.Now().AddDate(-2, 0, 0)))(t)}
 	f.gates = f.endpoint("gate").ServerConfig("collector")
 	f.config = collector.Config{
 		Token: bearer, TLS: f.endpoint("collector").ClientConfig("gate"), Deadline: time.Minute,

@@ -56,7 +56,7 @@ func TestFromVerifierToGates(t *testing.T) {
 			Credentials: &challenge.Credentials{Token: bearer, CertificatePEM: string(verifier.CertificatePEM), KeyPEM: string(verifier.KeyPEM)},
 		}))(t)
 		reply := &readback.Reply{Nonce: "a nonce&more", ReceivedAt: time.Now()}
-		if err := reply.Read(body, expected.TokenLimit()); err != nil {
+		if err := reply.Read(body.Body, expected.TokenLimit()); err != nil {
 			t.Fatal(err)
 		}
 		return expected.Judge(reply)

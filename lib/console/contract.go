@@ -64,7 +64,7 @@ func (c *console) place(ctx context.Context, page *contractPage, environment str
 	for leaf, err := range search.All(ctx, query.Newest) {
 		var a *trust.Admission
 		if err == nil {
-			a, err = query.Reader(c.p).Admission(ctx, leaf)
+			a, err = c.p.Reader().Admission(ctx, leaf)
 		}
 		if err != nil {
 			return err
@@ -87,7 +87,7 @@ func (c *console) compare(ctx context.Context, page *contractPage, a *trust.Admi
 		return err
 	}
 	page.Current, page.Revoked = page.isOf(newest), newest != nil && newest.Revocations.CheckContract(page.Digest) != nil
-	reader := query.Reader(c.p)
+	reader := c.p.Reader()
 	if page.Evaluation, err = query.Evaluation(ctx, reader, &a.Releases[0]); err != nil {
 		return err
 	}

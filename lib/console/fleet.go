@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 
@@ -13,10 +14,28 @@ import (
 	"github.com/rollcall/rollcall/lib/record"
 )
 
-// worstFirst lists the standings.
+// The page tells apart what shares a verdict and means something else to a reader.
+const (
+	rollingOut    = "ROLLING_OUT"
+	idle          = "IDLE"
+	idleUnchecked = "IDLE_UNCHECKED"
+)
+
+// worstFirst lists what shownAs returns.
 var worstFirst = []string{
-	string(readback.Fail), string(readback.Error), string(readback.Insufficient),
-	pipeline.Overdue, pipeline.Unverified, string(readback.Pass), pipeline.Retired,
+	string(readback.Fail), string(readback.Error), string(readback.Insufficient), pipeline.Overdue, pipeline.Unverified,
+	rollingOut, idleUnchecked, string(readback.Pass), idle, pipeline.Retired,
+}
+
+func shownAs(s pipeline.Standing) string {
+	if s.RollingOut() {
+		return rollingOut
+	}
+	return runShownAs(s.Status, s.Reason)
+}
+
+func runShownAs(status, reason string) string {
+	return cmp.Or(map[string]string{pipeline.ReasonIdle: idle, pipeline.ReasonIdleUnchecked: idleUnchecked}[reason], status)
 }
 
 const recentRuns = 24
@@ -35,13 +54,15 @@ func (c *console) showFleet(w http.ResponseWriter, r request) error {
 	}
 	page := fleetPage{AsOf: document.TimeOf(fleet.asOf)}
 	page.listing, err = list(r, "status", worstFirst, fleet.standings, func(s pipeline.Standing) (string, string) {
-		return s.Status, s.AgentID + " " + s.Environment + " " + s.ReleaseID
+		return shownAs(s), s.AgentID + " " + s.Environment + " " + s.ReleaseID
 	})
 	if err != nil {
 		return err
 	}
-	for _, t := range page.Tallies[:slices.Index(worstFirst, string(readback.Pass))] {
-		page.Attention += t.Count
+	for _, s := range fleet.standings {
+		if s.NeedsAttention() {
+			page.Attention++
+		}
 	}
 	page.Runs = make([][]query.Row, len(page.Items))
 	var group errgroup.Group
@@ -70,3 +91,6 @@ func (f fleetPage) Passed(item int) (n int) {
 	}
 	return n
 }
+
+// Count says how many deployments are shown as one state.
+func (f fleetPage) Count(state string) int { return f.Tallies[slices.Index(worstFirst, state)].Count }

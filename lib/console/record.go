@@ -32,7 +32,7 @@ func (c *console) showRecord(w http.ResponseWriter, r request) error {
 		return err
 	}
 	if opened.Run != nil {
-		page.Warnings = pipeline.ResultOf(opened, leaf.RecordSHA256).Warnings
+		page.Warnings = pipeline.Warnings(opened)
 		for _, challenge := range opened.Run.Challenges {
 			if challenge.Binding != nil {
 				page.Bindings = append(page.Bindings, challenge.Binding)
@@ -50,7 +50,7 @@ func (c *console) showRecord(w http.ResponseWriter, r request) error {
 				newest = doc.Ref
 			}
 		}
-		if page.Revocation, err = record.Document[trust.Revocation](r.Context(), query.Reader(c.p), newest); err != nil {
+		if page.Revocation, err = record.Document[trust.Revocation](r.Context(), c.p.Reader(), newest); err != nil {
 			return err
 		}
 	}

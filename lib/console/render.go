@@ -20,6 +20,7 @@ var templates = sync.OnceValues(func() (*template.Template, error) {
 	return template.New("").Funcs(template.FuncMap{
 		"text": document.Visible, "words": words, "short": short, "count": count, "plural": plural,
 		"clock": clock, "length": length, "tone": tone, "link": link, "deploymentLink": deploymentLink,
+		"shownAs": shownAs, "runShownAs": runShownAs,
 		"list": func(items ...any) []any { return items },
 	}).ParseFS(web, "web/*.html")
 })

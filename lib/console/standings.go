@@ -54,7 +54,7 @@ func (f *fleetCache) read(ctx context.Context, p *pipeline.Pipeline, now time.Ti
 	defer cancel()
 	standings, err := p.Status(ctx)
 	slices.SortStableFunc(standings, func(a, b pipeline.Standing) int {
-		return slices.Index(worstFirst, a.Status) - slices.Index(worstFirst, b.Status)
+		return slices.Index(worstFirst, shownAs(a)) - slices.Index(worstFirst, shownAs(b))
 	})
 	fresh := &snapshot{standings, now}
 	if err == nil && len(standings) > largeFleet {

@@ -15,10 +15,14 @@ import (
 )
 
 var phrases = map[string]string{
-	readback.ReasonComplete:   "Every gate proved the contract",
-	readback.ReasonMismatched: "Invalid or mismatched readback",
-	readback.ReasonMissing:    "A gate gave no readback",
-	query.NoRun:               "No run was made in time",
+	readback.ReasonComplete:      "Every gate proved its contract",
+	readback.ReasonMismatched:    "Invalid or mismatched readback",
+	readback.ReasonMissing:       "A gate gave no readback",
+	pipeline.ReasonIdle:          "Scaled to zero, and no gate answered",
+	pipeline.ReasonIdleUnchecked: "Scaled to zero, but not checked",
+	pipeline.ReasonUnaccounted:   "An unlisted address stays silent",
+	idleUnchecked:                "Idle, unchecked",
+	query.NoRun:                  "No run was made in time",
 }
 
 // words turns a code into a phrase.
@@ -42,9 +46,9 @@ func tone(status string) string {
 		return "bad"
 	case string(readback.Error):
 		return "error"
-	case string(readback.Insufficient), query.GateMissing:
+	case string(readback.Insufficient), query.GateMissing, rollingOut:
 		return "unsure"
-	case pipeline.Overdue, pipeline.Unverified, query.GateUnchecked:
+	case pipeline.Overdue, pipeline.Unverified, query.GateUnchecked, idleUnchecked:
 		return "stale"
 	default:
 		return "plain"

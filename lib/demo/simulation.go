@@ -57,7 +57,7 @@ func Simulate(ctx context.Context, p *pipeline.Pipeline, root *document.PrivateK
 		s.keys[role] = s.newKey(document.Ed25519, string(role)+"-1")
 	}
 	p.Clock = func() time.Time { return s.Now }
-	p.Collect = func(_ context.Context, r challenge.Request) ([]byte, error) {
+	p.Collect = func(_ context.Context, r challenge.Request) (*challenge.Reply, error) {
 		return s.sites[r.Policy.URL].answer(r.Nonce)
 	}
 	return s, s.Err

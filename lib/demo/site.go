@@ -104,7 +104,7 @@ func (site *Site) verify(want readback.Status) error {
 }
 
 // answer plays the collector and its gates.
-func (site *Site) answer(nonce string) ([]byte, error) {
+func (site *Site) answer(nonce string) (*challenge.Reply, error) {
 	if site.Unreachable {
 		return nil, &challenge.Error{Reason: challenge.Unreachable, Detail: "the collector refused the connection"}
 	}
@@ -127,5 +127,6 @@ func (site *Site) answer(nonce string) ([]byte, error) {
 		}
 		reply.Tokens = append(reply.Tokens, token)
 	}
-	return document.Canonical(reply)
+	body, err := document.Canonical(reply)
+	return &challenge.Reply{Body: body}, err
 }

@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,9 @@ import (
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/port/aws"
+	"github.com/rollcall/rollcall/lib/readback"
+	"github.com/rollcall/rollcall/lib/record"
+	"github.com/rollcall/rollcall/lib/service"
 )
 
 // The statuses of a finding.
@@ -71,6 +75,7 @@ func Embedded(ctx context.Context, p *pipeline.Pipeline) []Finding {
 			e.add(string(topic)+" queue", err, queueWell, "check the disk that holds rollcall.db")
 		}
 	}
+	e.notifications(ctx)
 	e.deployments(ctx)
 	return e.findings
 }
@@ -108,12 +113,40 @@ func (e *exam) checkDeadLetters(ctx context.Context, topic port.Topic) error {
 	return err
 }
 
+func (e *exam) notifications(ctx context.Context) {
+	const mend = "mend the receiver or set another, and try it with rollcall webhook test; rollcall serve or the stack then delivers them"
+	backlogs, err := service.Backlogs(ctx, e.Rows)
+	if err != nil || len(backlogs) == 0 {
+		e.add("notifications", err, "none is waiting", "check the store's rows")
+		return
+	}
+	for _, b := range backlogs {
+		check := "notifications to " + b.Sink
+		detail := fmt.Sprintf("%d waiting, the oldest for %s", b.Waiting, document.Roughly(e.Clock().Sub(b.Oldest).Round(time.Second)))
+		if b.Stuck(e.Clock()) {
+			e.add(check, fmt.Errorf("%s: %s", detail, cmp.Or(b.Failure, "they are not being taken fast enough")), "", mend)
+		} else {
+			e.note(check, detail, "")
+		}
+	}
+}
+
 func (e *exam) deployments(ctx context.Context) {
 	standings, err := e.Status(ctx)
 	standings = slices.DeleteFunc(standings, func(s pipeline.Standing) bool { return s.Status == pipeline.Retired })
 	e.add("deployments", err, fmt.Sprint(len(standings), " in use"), "run rollcall audit")
 	for _, s := range standings {
 		e.credentials(ctx, s.Deployment)
+		e.certificates(s)
+	}
+}
+
+// certificates goes by what the last run met, since those files are on other machines.
+func (e *exam) certificates(s pipeline.Standing) {
+	for _, what := range readback.Certificates {
+		if when := s.Expires[what]; when != "" && when.Instant().Sub(e.Clock()) < record.ExpiryNotice {
+			e.note("certificates of "+s.String(), record.ExpiryWarning(what, when, e.Clock()), "renew it, as with rollcall certs DIR NAME")
+		}
 	}
 }
 
@@ -122,7 +155,7 @@ func (e *exam) credentials(ctx context.Context, d document.Deployment) {
 	check := "credentials of " + d.String()
 	expires, err := e.certificateExpiry(ctx, d)
 	left, detail := expires.Sub(e.Clock()), "the certificate is valid until "+expires.UTC().Format(time.RFC3339)
-	if err == nil && left < 14*24*time.Hour {
+	if err == nil && left < record.ExpiryNotice {
 		e.note(check, detail, mend)
 	} else {
 		e.add(check, err, detail, mend)

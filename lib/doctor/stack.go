@@ -31,6 +31,7 @@ func Stack(ctx context.Context, p *pipeline.Pipeline, stack *aws.Stack) []Findin
 		}
 		e.add(string(topic)+" queue", err, queueWell, mend)
 	}
+	e.notifications(ctx)
 	e.deployments(ctx)
 	return e.findings
 }

@@ -8,7 +8,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/notify"
+	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port/aws"
 	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/record"
@@ -37,12 +39,25 @@ func (a announcer) logged(ctx context.Context, r *record.Record, digest string) 
 		if name, ok := verdictMetrics[readback.Status(r.Status)]; ok {
 			counts[name] = 1
 		}
+		if r.Reason == pipeline.ReasonIdleUnchecked {
+			counts["IdleUnchecked"] = 1
+		}
+		if r.Status == string(readback.Pass) && !r.RolledOut() {
+			counts["RolloutIncomplete"] = 1
+		}
 		a.add(ctx, "run logged", counts, append(fields, "run_id", r.AttemptID)...)
 		// An announcement is a hint. The ledger has the run, whatever happens here.
-		if err := a.bus.put(ctx, "Verification", r.Entry(digest)); err != nil {
+		if err := a.bus.put(ctx, "Verification", verification{r.Entry(digest), r.Releases(), r.RolledOut()}); err != nil {
 			a.log.ErrorContext(ctx, "announcing a run", "run_id", r.AttemptID, "error", err)
 		}
 	}
+}
+
+// verification announces a run. A pipeline that waits for a release needs more than its status.
+type verification struct {
+	ledger.Entry
+	Releases  record.Releases `json:"releases"`
+	RolledOut bool            `json:"rollout_complete"`
 }
 
 // busSink sends notifications to EventBridge.

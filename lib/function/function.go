@@ -76,7 +76,7 @@ func newFunction(step port.Topic, stack *aws.Stack, log *slog.Logger) *function 
 	f.Sinks = append(f.Sinks, counts, bus, newTopicSink(stack))
 	f.Chore = func(ctx context.Context) error {
 		counts.add(ctx, "tick", map[string]int64{"Ticks": 1})
-		return stack.ExtendLocks(ctx, p.Clock())
+		return errors.Join(counts.undelivered(ctx, p), stack.ExtendLocks(ctx, p.Clock()))
 	}
 	return f
 }

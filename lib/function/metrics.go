@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/rollcall/rollcall/lib/notify"
+	"github.com/rollcall/rollcall/lib/pipeline"
+	"github.com/rollcall/rollcall/lib/service"
 )
 
 // metrics writes log lines that CloudWatch reads as counts. A message that is
@@ -36,4 +38,15 @@ func (m metrics) Notify(ctx context.Context, n *notify.Notification) error {
 		m.add(ctx, n.Type, map[string]int64{name: 1}, "agent_id", n.AgentID, "environment", n.Environment, "reason", n.Reason)
 	}
 	return nil
+}
+
+// undelivered counts the notifications of each sink whose delivery is failing.
+func (m metrics) undelivered(ctx context.Context, p *pipeline.Pipeline) error {
+	backlogs, err := service.Backlogs(ctx, p.Rows)
+	for _, b := range backlogs {
+		if b.Stuck(p.Clock()) {
+			m.add(ctx, "notifications undelivered", map[string]int64{"Undelivered": int64(b.Waiting)}, "sink", b.Sink, "error", b.Failure)
+		}
+	}
+	return err
 }

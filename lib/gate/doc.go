@@ -46,6 +46,8 @@
 // A gate that has failed closed still answers, with the binding that it last held
 // and a [State] other than ACTIVE. process_id is optional and random: by it the
 // collector tells one process at two addresses from two that claim one instance.
+// The reply's headers state the gate's format level, and when the certificates
+// that it has met expire: see [readback.Remarks].
 //
 //	GET /v1/gate/identity
 //	200 {"agent_id": "...", "environment": "...", "instance_id": "...",

@@ -3,6 +3,8 @@ package gate
 import (
 	"net/http"
 
+	"github.com/rollcall/rollcall/lib/challenge"
+	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/throttle"
 )
 
@@ -23,13 +25,20 @@ func (g *Gate) Handler() http.Handler {
 }
 
 func (g *Gate) answer(r *http.Request) (any, int, error) {
-	challenge, err := ParseChallenge(r.URL.RawQuery)
+	asked, err := ParseChallenge(r.URL.RawQuery)
 	if err != nil {
 		return nil, http.StatusBadRequest, err
 	}
-	token, err := g.Attest(r.Context(), challenge.Nonce)
+	token, err := g.Attest(r.Context(), asked.Nonce)
 	if err != nil {
 		return nil, http.StatusServiceUnavailable, err
 	}
-	return Answer{token, g.process}, http.StatusOK, nil
+	reply := Remarked{Body: Answer{token, g.process}}
+
+	// Only gates meet the mirror's certificate, and the one that the collector shows them.
+	reply.Remarks.NoteExpiry(readback.CollectorCertificate, challenge.PeerExpiry(r.TLS))
+	if m, ok := g.config.Source.(*mirror); ok {
+		reply.Remarks.NoteExpiry(readback.MirrorCertificate, *m.expires.Load())
+	}
+	return reply, http.StatusOK, nil
 }

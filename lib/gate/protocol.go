@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/throttle"
 )
 
@@ -70,6 +71,12 @@ type Identity struct {
 // reply's JSON body, or else a status other than 200 and a message.
 type Route func(r *http.Request) (body any, status int, err error)
 
+// Remarked is a Route's body together with remarks for the reply's headers.
+type Remarked struct {
+	Body    any
+	Remarks readback.Remarks
+}
+
 // Within holds the route to a limit, which only a verified client can use up.
 func (route Route) Within(limit *throttle.Limit) Route {
 	return func(r *http.Request) (any, int, error) {
@@ -103,6 +110,11 @@ func (route Route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), status)
 		return
 	}
+	var remarks readback.Remarks
+	if remarked, ok := body.(Remarked); ok {
+		body, remarks = remarked.Body, remarked.Remarks
+	}
+	remarks.Write(w.Header())
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.MarshalWrite(w, body) // the peer refuses a reply that is cut short
 }

@@ -10,7 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync/atomic"
 
+	"github.com/rollcall/rollcall/lib/challenge"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/trust"
 )
@@ -65,12 +67,15 @@ func Mirror(baseURL string, transport http.RoundTripper) (Source, error) {
 	if transport == nil {
 		transport = http.DefaultTransport
 	}
-	return &mirror{base, transport}, nil
+	m := &mirror{base: base, transport: transport}
+	m.expires.Store(new(document.Time))
+	return m, nil
 }
 
 type mirror struct {
 	base      *url.URL
 	transport http.RoundTripper
+	expires   atomic.Pointer[document.Time] // its certificate, as last seen
 }
 
 func (m *mirror) Get(ctx context.Context, key string) ([]byte, error) {
@@ -84,6 +89,7 @@ func (m *mirror) Get(ctx context.Context, key string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", target, err)
 	}
 	defer response.Body.Close()
+	m.expires.Store(new(challenge.PeerExpiry(response.TLS)))
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s answered HTTP %d, not 200", target, response.StatusCode)
 	}

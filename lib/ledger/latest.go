@@ -95,3 +95,19 @@ func (v view) latest(ctx context.Context, kind string, newest []*stored) (map[do
 	}
 	return latest, nil
 }
+
+// Previous returns the leaf before a published one in its deployment's chain, which
+// must not be the first. It reads one row, where the index has come that far.
+func (l *Ledger) Previous(ctx context.Context, leaf Leaf) (Leaf, error) {
+	row, err := l.firstInChain(ctx, port.Range{Partition: chainPartition(leaf.Deployment), To: padded(leaf.Index - 1), Descending: true})
+	if err == nil && row != nil && leaf.follows(row) == nil {
+		return row.Leaf, nil
+	}
+	for previous, err := range l.Leaves(ctx, Filter{AgentID: leaf.AgentID, Environment: leaf.Environment, After: &leaf.Index, Descending: true}) {
+		if err != nil || leaf.Follows(previous) == nil {
+			return previous, err
+		}
+		break
+	}
+	return Leaf{}, faultf(atLeaf(leaf.Index), "does not follow the leaf before it in the index")
+}

@@ -10,9 +10,11 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rollcall/rollcall/lib/document"
@@ -100,22 +102,53 @@ func (w Webhook) Notify(ctx context.Context, n *Notification) error {
 	if err != nil || e == nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
+	var sent atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(info httptrace.WroteRequestInfo) { sent.Store(info.Err == nil) }})
 	request, err := e.request(ctx, n)
 	if err != nil {
 		return err
 	}
 	// Unlike a Client, a Transport follows no redirect and puts no URL in its errors.
 	response, err := http.DefaultTransport.RoundTrip(request)
-	if err != nil {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded) && sent.Load():
+		return fmt.Errorf("the webhook gave no answer in time, so %w", ErrNotTaken)
+	case err != nil:
 		return fmt.Errorf("posting the webhook: %w", err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("the webhook answered HTTP %d", response.StatusCode)
+	return judge(response)
+}
+
+// Patience is how long a receiver has to answer.
+const Patience = 15 * time.Second
+
+func judge(response *http.Response) error {
+	err := fmt.Errorf("the webhook answered HTTP %d", response.StatusCode)
+	wait, asked := retryAfter(response.Header.Get("Retry-After"))
+	switch status := response.StatusCode; {
+	case status/100 == 2:
+		return nil
+	case status == http.StatusTooManyRequests || asked && status == http.StatusServiceUnavailable:
+		return &BusyError{err, wait}
+	case status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge || status == http.StatusUnprocessableEntity:
+		return fmt.Errorf("%w, so %w", err, ErrNotTaken)
+	default:
+		return err
 	}
-	return nil
+}
+
+// retryAfter reads seconds or a date. It keeps the pause between a second and an
+// hour, so that a receiver can neither be hammered nor silence alerts for days.
+func retryAfter(header string) (wait time.Duration, asked bool) {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		wait, asked = time.Duration(seconds)*time.Second, true
+	} else if at, err := http.ParseTime(header); err == nil {
+		wait, asked = time.Until(at), true
+	}
+	return min(max(wait, time.Second), time.Hour), asked
 }
 
 // Slack reads these as mentions and links.

@@ -1,10 +1,12 @@
 package notify_test
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -71,5 +73,48 @@ func TestAWebhookIsNeverSentInTheClear(t *testing.T) {
 		if err := notify.NewEndpoint(target).Check(); (err == nil) != ok {
 			t.Errorf("%s: %v", target, err)
 		}
+	}
+}
+
+func TestAReceiversAnswerSaysHowToGoOn(t *testing.T) {
+	for _, c := range []struct {
+		status     int
+		retryAfter string
+		wait       time.Duration
+		aside      bool
+	}{
+		{429, "7", 7 * time.Second, false},
+		{429, "", time.Second, false},
+		{429, "99999999", time.Hour, false},
+		{503, "Wed, 21 Oct 2099 07:28:00 GMT", time.Hour, false},
+		{503, "", 0, false},
+		{404, "7", 0, false},
+		{400, "", 0, true},
+	} {
+		_, err := post(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", c.retryAfter)
+			w.WriteHeader(c.status)
+		})
+		var wait time.Duration
+		if busy, ok := errors.AsType[*notify.BusyError](err); ok {
+			wait = busy.Wait
+		}
+		if err == nil || wait != c.wait || errors.Is(err, notify.ErrNotTaken) != c.aside {
+			t.Errorf("%+v: got %v, and a pause of %s", c, err, wait)
+		}
+	}
+}
+
+func TestASlowReceiverHoldsUpNoOtherNotification(t *testing.T) {
+	ctx, expire := context.WithCancelCause(t.Context())
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.ReadAll(r.Body)
+		expire(context.DeadlineExceeded)
+		<-r.Context().Done()
+	}))
+	defer server.Close()
+	hook := notify.Webhook{Secrets: memory.New(time.Now).Secrets}
+	if err := errors.Join(hook.Set(ctx, notify.NewEndpoint(server.URL)), hook.Notify(ctx, drift)); !errors.Is(err, notify.ErrNotTaken) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -62,7 +62,7 @@ func (s *site) now() time.Time { return s.Now }
 func (s *site) process(backend port.Backend) *pipeline.Pipeline {
 	p := pipeline.New(backend, s.first.Roots[0], "rollcall/test")
 	p.Clock = s.now
-	p.Collect = func(ctx context.Context, c challenge.Request) ([]byte, error) {
+	p.Collect = func(ctx context.Context, c challenge.Request) (*challenge.Reply, error) {
 		var reply readback.ReplyBody
 		for name, g := range s.gates {
 			if !s.stale[name] {
@@ -70,7 +70,7 @@ func (s *site) process(backend port.Backend) *pipeline.Pipeline {
 			}
 			reply.Tokens = append(reply.Tokens, trusttest.Must(g.Attest(ctx, c.Nonce))(s.T))
 		}
-		return document.Canonical(reply)
+		return challengetest.Reply(reply.Tokens)
 	}
 	return p
 }

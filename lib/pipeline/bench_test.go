@@ -31,10 +31,11 @@ func BenchmarkVerify(b *testing.B) {
 				b.Fatal(err)
 			}
 			trusttest.Must(p.Submit(b.Context(), files(w.Policy(1), w.Inventory(1), w.Manifest(1), w.SignedProfile()), "bench"))(b)
-			p.Collect = func(_ context.Context, r challenge.Request) ([]byte, error) {
+			p.Collect = func(_ context.Context, r challenge.Request) (*challenge.Reply, error) {
 				b.StopTimer()
 				defer b.StartTimer()
-				return document.Indented(readback.ReplyBody{Tokens: w.Tokens(r.Nonce)})
+				body, err := document.Indented(readback.ReplyBody{Tokens: w.Tokens(r.Nonce)})
+				return &challenge.Reply{Body: body}, err
 			}
 			b.ReportAllocs()
 			b.ResetTimer()

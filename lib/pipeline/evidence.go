@@ -77,3 +77,8 @@ func (p *Pipeline) Seal(ctx context.Context, d document.Deployment, trigger stri
 	_, err := p.Recorder.Record(ctx, r)
 	return err
 }
+
+// Reader reads what the ledger's leaves name.
+func (p *Pipeline) Reader() record.Reader {
+	return record.Reader{Ledger: p.Ledger, Objects: p.Objects, Roots: p.Roots}
+}

@@ -23,7 +23,7 @@ func (s *site) collector(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	body, _ := s.reply(challenge.Request{Nonce: r.URL.Query().Get("nonce")})
-	_, _ = w.Write(body)
+	_, _ = w.Write(body.Body)
 }
 
 // deployOverTLS deploys with the outside key as the contract's signer, since

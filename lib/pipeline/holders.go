@@ -11,14 +11,7 @@ import (
 
 // noteHolders records, for each revoked release, which gates have yet to let go.
 func (r *run) noteHolders(ctx context.Context, revocations trust.Revocations) {
-	a := r.state.Admission
-	expected := func(gate string) string {
-		release := a.Release(r.state.Inventory.Instances[gate].Release(a.Releases[0].ReleaseID))
-		if release == nil {
-			release = &a.Releases[0]
-		}
-		return release.Contract.SHA256
-	}
+	expected := func(gate string) string { return r.heldTo(gate).Contract.SHA256 }
 	for _, release := range r.state.Releases {
 		if revocations.CheckRelease(&release.Refs) == nil {
 			continue

@@ -63,7 +63,7 @@ func TestOverlapEnds(t *testing.T) {
 func TestOverlapNeedsEveryReply(t *testing.T) {
 	s := newSite(t)
 	s.rollOut()
-	s.Collect = func(_ context.Context, r challenge.Request) ([]byte, error) {
+	s.Collect = func(_ context.Context, r challenge.Request) (*challenge.Reply, error) {
 		if r.ReleaseID == "1.0.0" {
 			return nil, errInjected
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/port"
-	"github.com/rollcall/rollcall/lib/record"
 )
 
 // Pipeline runs the steps on one backend. It is safe for concurrent use, and
@@ -24,7 +23,7 @@ type Pipeline struct {
 
 	Recorder Recorder
 	Clock    func() time.Time
-	Collect  func(context.Context, challenge.Request) ([]byte, error)
+	Collect  func(context.Context, challenge.Request) (*challenge.Reply, error)
 
 	// RefusalTrigger, if set, stands for the submitter in a refusal's record. Where
 	// anyone can submit, that name is text of their own choosing.
@@ -40,7 +39,7 @@ func New(backend port.Backend, root document.Key, ledgerOrigin string) *Pipeline
 		Clock: time.Now, Collect: challenge.Send, memory: new(rootMemory),
 	}
 	p.Ledger = ledger.New(ledgerOrigin, backend.Objects, backend.Rows, authorizedKeys{p})
-	p.Ledger.Tagger = record.Reader{Ledger: p.Ledger, Objects: p.Objects, Roots: p.Roots}.Tags
+	p.Ledger.Tagger = p.Reader().Tags
 	p.Recorder = appender{p}
 	return p
 }

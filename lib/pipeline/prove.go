@@ -18,35 +18,49 @@ import (
 )
 
 // prove reserves the nonces, collects and judges the readbacks, and consumes
-// their JTIs, in that order.
+// their JTIs, in that order. An idle deployment is challenged like any other, since
+// only that can show a gate that its inventory denies.
 func (r *run) prove(ctx context.Context) verdict {
-	if r.state.Inventory.Idle {
-		return verdict{readback.Insufficient, ReasonIdle, "the inventory says that the deployment is scaled to zero"}
-	}
 	credentials, err := r.Credentials(ctx, r.request.Deployment)
 	if err != nil {
-		return errorOf(ReasonCredentials, err)
+		return r.uncollected(errorOf(ReasonCredentials, err))
 	}
 	r.noteExpiries(credentials)
 	expected := r.expectations()
 	if v, ok := r.reserve(ctx); !ok {
 		return v
 	}
-	replies, uncollected := r.collect(ctx, credentials, expected.TokenLimit())
+
+	replies, failure := r.collect(ctx, credentials, expected.TokenLimit())
 	if len(replies) == 0 {
-		return collectionFailed(uncollected)
+		return r.uncollected(collectionFailed(failure))
 	}
 	findings := expected.Judge(replies...)
 	r.record.Run.Problems, r.record.Run.Readbacks = findings.Problems, findings.Proofs
 	status, reason := findings.Verdict()
 	switch {
-	case uncollected != nil && status != readback.Fail:
-		return collectionFailed(uncollected)
-	case status != readback.Pass:
+	case failure != nil && status != readback.Fail:
+		return r.uncollected(collectionFailed(failure))
+	case status == readback.Fail || len(findings.Missing) > 0:
 		return verdict{status, reason, findings.Summary(len(expected.Names))}
-	default:
-		return r.consume(ctx)
 	}
+	if v, found := r.unaccounted(); found {
+		return v
+	}
+	if r.state.Inventory.Idle {
+		return verdict{readback.Insufficient, ReasonIdle, "the inventory says that the deployment is scaled to zero, and no gate answered"}
+	}
+	return r.consume(ctx)
+}
+
+// uncollected lowers the alarm where the deployment is idle. A collector is often
+// scaled to zero with its gates, or finds no name for them in DNS.
+func (r *run) uncollected(v verdict) verdict {
+	if !r.state.Inventory.Idle {
+		return v
+	}
+	return verdict{readback.Insufficient, ReasonIdleUnchecked,
+		fmt.Sprintf("the inventory says that the deployment is scaled to zero, but this could not be checked (%s): %s", v.reason, v.detail)}
 }
 
 // expectations plans one challenge for each active release, and holds each gate
@@ -81,24 +95,35 @@ func (r *run) expectations() *readback.Expected {
 // the first failure.
 func (r *run) collect(ctx context.Context, credentials *challenge.Credentials, limit int) ([]*readback.Reply, error) {
 	challenges := r.record.Run.Challenges
-	replies, errs := make([]*readback.Reply, len(challenges)), make([]error, len(challenges))
-	fanout.All(len(challenges), func(i int) { replies[i], errs[i] = r.ask(ctx, challenges[i], credentials, limit) })
-	return slices.DeleteFunc(replies, func(reply *readback.Reply) bool { return reply == nil }), document.First(errs...)
+	replies, remarks, errs := make([]*readback.Reply, len(challenges)), make([]readback.Remarks, len(challenges)), make([]error, len(challenges))
+	r.asked = r.now()
+	fanout.All(len(challenges), func(i int) { replies[i], remarks[i], errs[i] = r.ask(ctx, challenges[i], credentials, limit) })
+	failure := document.First(errs...)
+	if failure == nil {
+		r.noteRemarks(ctx, remarks)
+	}
+	replies = slices.DeleteFunc(replies, func(reply *readback.Reply) bool { return reply == nil })
+	for _, reply := range replies {
+		if r.heard.IsZero() || reply.ReceivedAt.Before(r.heard) {
+			r.heard = reply.ReceivedAt
+		}
+	}
+	return replies, failure
 }
 
-func (r *run) ask(ctx context.Context, c record.Challenge, credentials *challenge.Credentials, limit int) (*readback.Reply, error) {
-	body, err := r.Collect(ctx, challenge.Request{
+func (r *run) ask(ctx context.Context, c record.Challenge, credentials *challenge.Credentials, limit int) (*readback.Reply, readback.Remarks, error) {
+	answer, err := r.Collect(ctx, challenge.Request{
 		Policy: &r.state.Policy.Readback, Credentials: credentials,
 		AgentID: r.request.AgentID, ReleaseID: c.ReleaseID, Nonce: c.Nonce, Gates: len(r.record.Run.Expected),
 	})
 	if err != nil {
-		return nil, err
+		return nil, readback.Remarks{}, err
 	}
 	reply := &readback.Reply{Nonce: c.Nonce, ReceivedAt: r.now()}
-	if err := reply.Read(body, limit); err != nil {
-		return nil, &challenge.Error{Reason: challenge.Malformed, Detail: err.Error()}
+	if err := reply.Read(answer.Body, limit); err != nil {
+		return nil, readback.Remarks{}, &challenge.Error{Reason: challenge.Malformed, Detail: err.Error()}
 	}
-	return reply, nil
+	return reply, answer.Remarks, nil
 }
 
 func collectionFailed(err error) verdict {

@@ -42,6 +42,7 @@ func (r *run) announce(ctx context.Context) error {
 	// The admission names the documents and the gates, which may not fit in a row.
 	stub := *r.record
 	stub.Status, stub.Documents = string(readback.Error), nil
+	stub.Time = document.TimeOf(r.now()) // it is about to ask, so a later run outranks this record
 	stub.Run = &record.Run{Challenges: r.record.Run.Challenges, StartedAt: r.record.Run.StartedAt, JTIs: record.Unknown}
 	value, err := document.Canonical(stub)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 func TestNonceIsReservedBeforeCollection(t *testing.T) {
 	s := newSite(t).deploy()
 	var rival error
-	s.Collect = func(ctx context.Context, r challenge.Request) ([]byte, error) {
+	s.Collect = func(ctx context.Context, r challenge.Request) (*challenge.Reply, error) {
 		id := port.ReplayIDOf("nonce", s.Issuer, r.Nonce)
 		rival = s.Replay.Claim(ctx, "rival", []port.ReplayID{id}, s.Now.Add(time.Hour))
 		return nil, errInjected

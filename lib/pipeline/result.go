@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -21,7 +22,10 @@ const (
 	ReasonSuperseded        = "superseded"
 	ReasonInterrupted       = "interrupted"
 	ReasonAbandoned         = "run_abandoned"
+	ReasonStalled           = "run_stalled"
 	ReasonIdle              = "deployment_idle"
+	ReasonIdleUnchecked     = "idle_unchecked"
+	ReasonUnaccounted       = "unaccounted_address"
 )
 
 // Result is a run's verdict, with the members that the spec gives it.
@@ -35,10 +39,18 @@ type Result struct {
 	readback.Problems
 	KeyIDs map[string]string `json:"verified_readback_key_ids"`
 
+	// Releases counts the gates that proved each active release. ReleaseID is only
+	// the manifest's, which in a rollout no gate may hold yet.
+	Releases  record.Releases `json:"releases"`
+	RolledOut bool            `json:"rollout_complete"` // every gate proved the current release
+
+	// Silent are the addresses at which the collector found a gate and got no readback.
+	Silent []record.Silence `json:"silent_addresses,omitzero"`
+
 	// Revoked says which gates still hold each revoked contract.
 	Revoked []record.Holders `json:"revoked_contracts,omitzero"`
 
-	// Warnings are of what will soon expire.
+	// Warnings are of what will soon expire, and of what a pass does not cover.
 	Warnings []string `json:"warnings,omitzero"`
 
 	// AttemptID names the run in logs.
@@ -57,11 +69,8 @@ func ResultOf(r *record.Record, digest string) *Result {
 	if r.Run == nil {
 		return result
 	}
-	expiring := r.Run.Expiring(r.Time.Instant())
-	for _, what := range slices.Sorted(maps.Keys(expiring)) {
-		result.Warnings = append(result.Warnings, record.ExpiryWarning(what, expiring[what], r.Time.Instant()))
-	}
-	result.Revoked = r.Run.Revoked
+	result.Releases, result.RolledOut, result.Silent = r.Releases(), r.RolledOut(), r.Run.Silent()
+	result.Warnings, result.Revoked = Warnings(r), r.Run.Revoked
 	result.Problems, result.KeyIDs = r.Run.Problems, make(map[string]string, len(r.Run.Readbacks))
 	for _, proof := range r.Run.Readbacks {
 		if _, seen := result.KeyIDs[proof.Instance]; !seen {
@@ -69,4 +78,30 @@ func ResultOf(r *record.Record, digest string) *Result {
 		}
 	}
 	return result
+}
+
+// Warnings words what a run's verdict leaves unsaid.
+func Warnings(r *record.Record) (warnings []string) {
+	if r.Run == nil {
+		return nil
+	}
+	if silent := r.Run.Silent(); len(silent) > 0 && Clean(r.Status, r.Reason) {
+		warnings = append(warnings, record.SilenceWarning(silent))
+	}
+	if seq := r.Run.LaterInventory; seq > 0 {
+		warnings = append(warnings, fmt.Sprintf("A new inventory (admission %d) came after the gates were asked. This run does not cover it.", seq))
+	}
+	if r.Status == string(readback.Pass) && r.Releases() == nil {
+		warnings = append(warnings, "The run was made during an overlap, and its record does not say how many gates held which release.")
+	}
+	expiring := r.Run.Expiring(r.Time.Instant())
+	for _, what := range slices.Sorted(maps.Keys(expiring)) {
+		warnings = append(warnings, record.ExpiryWarning(what, expiring[what], r.Time.Instant()))
+	}
+	return warnings
+}
+
+// Clean reports whether a run found all as it should be: a pass, or no gate where none is listed.
+func Clean(status, reason string) bool {
+	return status == string(readback.Pass) || reason == ReasonIdle
 }

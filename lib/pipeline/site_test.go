@@ -61,8 +61,8 @@ func (s *site) must(err error) {
 
 func (s *site) honest(r challenge.Request) []string { return s.Tokens(r.Nonce) }
 
-func (s *site) reply(r challenge.Request) ([]byte, error) {
-	return document.Canonical(readback.ReplyBody{Tokens: s.answer(r)})
+func (s *site) reply(r challenge.Request) (*challenge.Reply, error) {
+	return challengetest.Reply(s.answer(r))
 }
 
 // intercept builds the pipeline anew, with its port calls passing through around.
@@ -73,7 +73,7 @@ func (s *site) intercept(around func(porttest.Call, func() error) error) {
 	}
 	s.Pipeline = pipeline.New(backend, s.store.Root, s.store.LedgerOrigin)
 	s.Clock = func() time.Time { return s.Now }
-	s.Collect = func(_ context.Context, r challenge.Request) ([]byte, error) { return s.reply(r) }
+	s.Collect = func(_ context.Context, r challenge.Request) (*challenge.Reply, error) { return s.reply(r) }
 }
 
 // lose fails every call of a method on keys that start with prefix.

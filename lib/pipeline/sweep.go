@@ -38,7 +38,10 @@ func (p *Pipeline) sweepRuns(ctx context.Context) error {
 		}
 		// Whatever the row says, a sweep can only ever record an ERROR.
 		r.Kind, r.Status, r.Reason = record.KindVerification, string(readback.Error), ReasonAbandoned
-		r.Detail, r.Time = "the run reserved a nonce and gave no result by its deadline", document.TimeOf(p.now())
+		r.Detail = "the run reserved a nonce and gave no result by its deadline"
+		if now := p.now(); r.Time.Instant().After(now) {
+			r.Time = document.TimeOf(now) // logged_at never falls, so no row may push it ahead
+		}
 		return r, nil
 	})
 }

@@ -39,14 +39,18 @@ const recordingTime = 2 * time.Minute
 func (p *Pipeline) Verify(ctx context.Context, request Request) *Result {
 	r := &run{Pipeline: p, request: request}
 	r.record = p.newRecord(record.KindVerification, record.NewAttemptID(), request.Deployment, request.Trigger)
+	r.record.SchemaVersion = record.SchemaV2
 	r.record.Run = &record.Run{StartedAt: r.record.Time, JTIs: record.NotConsumed}
 
 	v := r.decide(ctx)
-	if v.status == readback.Error && ctx.Err() != nil {
+	if (v.status == readback.Error || v.reason == ReasonIdleUnchecked) && ctx.Err() != nil {
 		v = errorOf(ReasonInterrupted, context.Cause(ctx))
 	}
 	r.record.Status, r.record.Reason, r.record.Detail = string(v.status), v.reason, document.Clip(v.detail, 2000)
-	r.record.Time = document.TimeOf(p.now())
+
+	// A run speaks for the moment at which it asked, however long it took after that.
+	ended := p.now()
+	r.record.Time, r.record.Run.EndedAt = document.TimeOf(cmp.Or(r.asked, ended)), document.TimeOf(ended)
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordingTime)
 	defer cancel()
@@ -79,6 +83,9 @@ type run struct {
 	record  *record.Record
 	state   *trust.State
 	row     port.RowKey
+
+	asked, heard   time.Time // when it sent its challenges, and when the first reply had come
+	silenceUnknown error     // why it cannot tell how long an address has been silent
 }
 
 type verdict struct {
@@ -133,22 +140,42 @@ func (r *run) conclude(ctx context.Context, v verdict) verdict {
 	newest, unread := r.advance(ctx, checked.Deployment, checked)
 	now := r.now()
 	revocations := cmp.Or(newest, checked).Revocations
+	r.countReleases(ctx, revocations, now)
 	if err := r.state.CheckStanding(now, revocations); err != nil {
 		r.noteHolders(ctx, revocations)
 		return distrust(readback.Fail, err)
 	}
-	switch lapsed := r.state.CheckCurrent(now); {
-	case v.status != readback.Pass:
+
+	bounds := &r.state.Policy.Readback
+	switch lapsed, age := r.state.CheckCurrent(now), now.Sub(r.heard); {
+	case v.status != readback.Pass && v.reason != ReasonIdle:
 		return v
 	case unread != nil:
 		return distrust(readback.Error, unread)
-	case newest != checked:
+	case newest != checked && !r.onlyInventoriesSince(ctx, newest):
 		return errorOf(ReasonSuperseded, fmt.Errorf("admission %d (%s) arrived while admission %d was being verified", newest.Seq, newest.Change, checked.Seq))
 	case lapsed != nil:
 		return distrust(readback.Error, lapsed)
+	case age > (bounds.MaxAge + bounds.ClockSkew).Duration():
+		return errorOf(ReasonStalled, fmt.Errorf("the run was held up for %s after the reply, so the readbacks are no longer fresh", document.Roughly(age)))
 	case r.request.Fault != "":
 		return errorOf(ReasonMaterialize, errors.New(r.request.Fault))
-	default:
-		return v
 	}
+	if newest != checked {
+		r.record.Run.LaterInventory = newest.Seq
+	}
+	return v
+}
+
+// onlyInventoriesSince reports whether nothing but the list of gates has changed, and
+// that only after the gates were asked. The run then proved all that was true at its
+// moment. Where gates come and go faster than a run takes, no run could pass otherwise.
+func (r *run) onlyInventoriesSince(ctx context.Context, newest *trust.Admission) bool {
+	a, err := newest, error(nil)
+	for ; err == nil && a.Seq > r.state.Admission.Seq; a, err = a.Previous(r.Source(ctx)) {
+		if a.Change != trust.TypeInventory || !a.Time.Instant().After(r.asked) {
+			return false
+		}
+	}
+	return err == nil
 }

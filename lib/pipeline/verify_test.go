@@ -39,7 +39,9 @@ func TestEveryVerdictIsRecorded(t *testing.T) {
 	s.answer = func(challenge.Request) []string { return nil }
 	documenttest.WantEqual(t, "missing", s.verify(readback.Insufficient, readback.ReasonMissing).Missing, allGates)
 
-	s.Collect = func(context.Context, challenge.Request) ([]byte, error) { return []byte("<html>"), nil }
+	s.Collect = func(context.Context, challenge.Request) (*challenge.Reply, error) {
+		return &challenge.Reply{Body: []byte("<html>")}, nil
+	}
 	result := s.verify(readback.Error, challenge.Malformed)
 	documenttest.WantText(t, string(trusttest.Must(document.Canonical(result))(t)),
 		`"checked_instances":[]`, `"missing_instances":[]`, `"invalid_tokens":[]`, `"mismatches":[]`, `"verified_readback_key_ids":{}`)
@@ -96,6 +98,7 @@ func TestTrustDecidesTheVerdict(t *testing.T) {
 		}, readback.Error, pipeline.ReasonCredentials, "rollcall credentials set"},
 		{"idle", func(s *site) {
 			s.deploy(func(v *trust.Inventory) { v.Idle, v.Instances = true, nil })
+			clear(s.Gates)
 		}, readback.Insufficient, pipeline.ReasonIdle, "scaled to zero"},
 		{"expired inventory", func(s *site) {
 			s.deploy(func(v *trust.Inventory) { v.ExpiresAt = soon(s) })

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
+	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/record"
 )
 
@@ -46,7 +47,7 @@ func account(ctx context.Context, r record.Reader, d document.Deployment, w wind
 	a.endException(time.Time{}, "")
 	h.conclude()
 	for _, e := range h.Exceptions {
-		if err := e.nameGates(ctx, r); err != nil {
+		if err := document.First(e.nameGates(ctx, r), e.findRemoved(ctx, r)); err != nil {
 			return nil, err
 		}
 	}
@@ -70,9 +71,11 @@ func (a *accountant) advance(to time.Time) {
 		if total := a.history.total(state); total != nil {
 			total.add(a.overlap(from, end))
 		}
-		if state != Unproved {
+		// Time that could not be checked for being idle is a gap of its own.
+		if state != Unproved || a.gap != nil && (cause == pipeline.ReasonIdleUnchecked) != (a.gap.Cause == pipeline.ReasonIdleUnchecked) {
 			a.endGap(from)
-		} else if a.gap == nil {
+		}
+		if state == Unproved && a.gap == nil {
 			a.gap = &Gap{Stretch{Start: document.TimeOf(from)}, cause}
 		}
 		a.reached = end
@@ -98,7 +101,7 @@ func (t *Times) total(state string) *Seconds {
 }
 
 func (a *accountant) enter(ctx context.Context, leaf ledger.Leaf, at time.Time) error {
-	counts, err := a.take(ctx, leaf)
+	effect, err := a.take(ctx, leaf)
 	if err != nil {
 		return err
 	}
@@ -116,16 +119,25 @@ func (a *accountant) enter(ctx context.Context, leaf ledger.Leaf, at time.Time) 
 			a.endException(at, "retirement")
 		}
 		return a.noteChange(ctx, leaf, at)
-	case !counts:
+	case effect == noRun || leaf.Reason == pipeline.ReasonIdleUnchecked || effect == outranked && isClean(leaf):
+		return nil
 	case !isClean(leaf):
 		if a.exception == nil {
 			a.exception = &Exception{Stretch: Stretch{Start: leaf.LoggedAt}}
 		}
 		a.exception.add(leaf, a.window)
-	case leaf.Status == passed:
-		a.endException(at, "pass")
-		return a.noteDelivery(ctx, leaf, at)
-	default:
+	}
+
+	// A failure that a clean run outranks still happened. It is an exception of no length.
+	switch {
+	case a.run.Status == passed:
+		if e := a.exception; e != nil {
+			e.ending = a.run
+		}
+		if a.endException(at, endedByPass); effect == speaks {
+			return a.noteDelivery(ctx, leaf, at)
+		}
+	case isClean(*a.run):
 		a.endException(at, Idle)
 	}
 	return nil

@@ -116,8 +116,15 @@ func (a *accountant) noteDelivery(ctx context.Context, run ledger.Leaf, at time.
 	if r == nil || a.delivery.partial == run.Admission {
 		return nil
 	}
-	if len(a.admission.Releases) > 1 {
-		inventory, err := a.Inventory(ctx, a.admission)
+	under := a.admission
+	if run.Admission != under.Seq {
+		var err error
+		if under, err = a.Admission(ctx, run); err != nil || under.Releases[0].Contract.SHA256 != r.ContractSHA256 {
+			return err
+		}
+	}
+	if len(under.Releases) > 1 {
+		inventory, err := a.Inventory(ctx, under)
 		if err != nil {
 			return err
 		}

@@ -44,7 +44,7 @@ func (s *Search) Export(ctx context.Context, w io.Writer, format string, progres
 			}
 		}
 	}
-	switch findings, origin := streamed(ctx, leaves, findingOf(Reader(s.p))), s.p.Ledger.Origin(); format {
+	switch findings, origin := streamed(ctx, leaves, findingOf(s.p.Reader())), s.p.Ledger.Origin(); format {
 	case "oscal":
 		return writeOSCAL(w, findings, origin, s.p.Clock())
 	case "ocsf":

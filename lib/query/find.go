@@ -45,7 +45,7 @@ func Open(ctx context.Context, p *pipeline.Pipeline, name string) (ledger.Leaf, 
 	if err != nil {
 		return leaf, nil, err
 	}
-	r, err := Reader(p).Record(ctx, leaf)
+	r, err := p.Reader().Record(ctx, leaf)
 	return leaf, r, err
 }
 
@@ -64,7 +64,7 @@ func ContractDigest(ctx context.Context, p *pipeline.Pipeline, typed string) (st
 		if err != nil {
 			return "", err
 		}
-		r, err := Reader(p).Record(ctx, leaf)
+		r, err := p.Reader().Record(ctx, leaf)
 		if err != nil {
 			return "", err
 		}
@@ -86,9 +86,4 @@ func ContractDigest(ctx context.Context, p *pipeline.Pipeline, typed string) (st
 func Known(ctx context.Context, p *pipeline.Pipeline, agent, environment string) (bool, error) {
 	_, found, err := first(p.Ledger.Leaves(ctx, ledger.Filter{AgentID: agent, Environment: environment, Descending: true}))
 	return found, err
-}
-
-// Reader reads the records, admissions and documents that leaves name.
-func Reader(p *pipeline.Pipeline) record.Reader {
-	return record.Reader{Ledger: p.Ledger, Objects: p.Objects, Roots: p.Roots}
 }

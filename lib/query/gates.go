@@ -38,6 +38,8 @@ type Gate struct {
 	InvalidCount int                     `json:"invalid_token_count,omitzero"`
 }
 
+func (g *Gate) atFault() bool { return g.State != GateProved && g.State != GateUnchecked }
+
 // Gates lists every gate that a run expected or heard of, worst first and then by
 // name. A record of another kind has none.
 func Gates(r *record.Record) []*Gate {

@@ -11,6 +11,7 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
+	"github.com/rollcall/rollcall/lib/record"
 )
 
 // Held is what the ledger knew of a deployment at a moment.
@@ -20,13 +21,15 @@ type Held struct {
 	State string        `json:"state"`
 	Cause string        `json:"cause,omitzero"`
 
-	// What was admitted. It was held only if the state is proved.
+	// What was admitted, which is not to say that any gate held it.
 	Admission int64     `json:"admission,omitzero"`
 	Releases  []Holding `json:"releases"` // the manifest's, then those in its overlap
 
-	// The newest run that counted, which may be stale.
-	Run   *Row           `json:"run,omitzero"`
-	Gates map[string]int `json:"gates,omitzero"` // by state
+	// The run that had asked last, which may be stale, and how many gates it found on each release.
+	Proved    record.Releases `json:"proved_releases,omitzero"`
+	RolledOut bool            `json:"rollout_complete"`
+	Run       *Row            `json:"run,omitzero"`
+	Gates     map[string]int  `json:"gates,omitzero"` // by state
 
 	// For one gate: what that run found, and what its readback said that it held.
 	Gate     *Gate    `json:"gate,omitzero"`
@@ -52,7 +55,7 @@ func HeldAt(ctx context.Context, p *pipeline.Pipeline, d document.Deployment, ga
 	if _, known, err := p.Ledger.LatestOf(ctx, d, ""); err != nil || !known {
 		return nil, document.First(err, fmt.Errorf("the ledger has nothing of %s: %w", d, port.ErrNotFound))
 	}
-	t, leaves, err := newTimeline(ctx, Reader(p), d, at)
+	t, leaves, err := newTimeline(ctx, p.Reader(), d, at)
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +105,7 @@ func (h *Held) describeRun(ctx context.Context, t *timeline, name string) error 
 		return err
 	}
 	gates := Gates(r)
+	h.Proved, h.RolledOut = r.Releases(), h.State == Proved && r.RolledOut()
 	if h.Run, h.Gates = new(RowOf(*t.run)), countStates(gates); name == "" {
 		return nil
 	}

@@ -28,7 +28,7 @@ func ocsfOf(f finding, origin string) object {
 	}
 	deployment := object{
 		"type": "rollcall.deployment", "uid": f.ID(), "name": f.AgentID, "namespace": f.Environment,
-		"data": object{"admission": f.Admission, "gates_at_fault": len(f.gates)},
+		"data": object{"admission": f.Admission, "gates_at_fault": len(f.gates), "releases": f.releases, "rollout_complete": f.rolledOut},
 	}
 	if f.ReleaseID != "" {
 		deployment["version"] = f.ReleaseID

@@ -72,7 +72,8 @@ func oscalRun(f finding) object {
 	result := oscalResult(oscalID("result", f.RecordSHA256), fmt.Sprint("Run at leaf ", f.Index), "One challenge of every gate of a deployment.", at)
 	result["props"] = props("agent-id", f.AgentID, "environment", f.Environment, "release-id", f.ReleaseID,
 		"leaf-index", strconv.FormatInt(f.Index, 10), "record-sha256", f.RecordSHA256)
-	seen := props("status", f.Status, "reason", f.Reason, "detail", f.detail, "gates-at-fault", strconv.Itoa(len(f.gates)))
+	seen := props("status", f.Status, "reason", f.Reason, "detail", f.detail, "gates-at-fault", strconv.Itoa(len(f.gates)),
+		"gates-by-release", f.releases.String(), "rollout-complete", strconv.FormatBool(f.rolledOut))
 	for _, gate := range f.namedGates() {
 		seen = append(seen, props("gate-at-fault", gate)...)
 	}

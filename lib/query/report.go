@@ -126,7 +126,7 @@ func NewReport(ctx context.Context, p *pipeline.Pipeline, terms ReportTerms) (*R
 		r.Since = document.TimeOf(w.since)
 	}
 	r.Deployments, err = fanout.Map(ctx, deployments, func(ctx context.Context, d document.Deployment) (*History, error) {
-		return account(ctx, Reader(p), d, w)
+		return account(ctx, p.Reader(), d, w)
 	})
 	if err != nil {
 		return nil, err
@@ -138,7 +138,7 @@ func NewReport(ctx context.Context, p *pipeline.Pipeline, terms ReportTerms) (*R
 		r.Idle.add(h.Idle)
 	}
 	r.conclude()
-	r.Rotations, err = rootRotations(ctx, Reader(p), w)
+	r.Rotations, err = rootRotations(ctx, p.Reader(), w)
 	return r, err
 }
 

@@ -140,12 +140,12 @@ func TestOnlyAFreshPassOfWhatIsAdmittedProves(t *testing.T) {
 	s.At(11)
 	logLate(9, func(*ledger.Entry) {}) // older than the error
 	s.At(12).Admit(w.Inventory(2))
-	logLate(12, func(*ledger.Entry) {}) // of the admission before
+	logLate(12, func(*ledger.Entry) {}) // it ends the exception, but proves only the admission before
 	logLate(12, func(e *ledger.Entry) { e.Status, e.Reason = "ERROR", pipeline.ReasonSuperseded })
 	s.At(20)
 	documenttest.WantEqual(t, "stretches", words(s, report(s, "", 0, 99).Deployments[0]),
-		[]string{"10- (10) [] , 1 ERROR", "3-5 (2) no_run", "6-10 (4) no_run", "13- (7) no_run"})
-	documenttest.WantEqual(t, "from after the late runs", words(s, report(s, "", 15, 99).Deployments[0]), []string{"10- (5) [] , 1 ERROR", "13- (5) no_run"})
+		[]string{"10-12 (2) [] pass, 1 ERROR", "3-5 (2) no_run", "6-10 (4) no_run", "12- (8) changed_since_last_run"})
+	documenttest.WantEqual(t, "from after the late runs", words(s, report(s, "", 15, 99).Deployments[0]), []string{"12- (5) changed_since_last_run"})
 }
 
 func TestAShareIsNeverRoundedUp(t *testing.T) {

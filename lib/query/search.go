@@ -66,7 +66,7 @@ func (s *Search) candidates(ctx context.Context, order Order, after *int64) iter
 	filter.Descending, filter.After = bool(order), after
 	leaves := s.p.Ledger.Leaves(ctx, filter)
 	if s.terms.Signer != "" {
-		key := &signer{Reader: Reader(s.p), name: s.terms.Signer, kids: map[place]func() ([]string, error){}}
+		key := &signer{Reader: s.p.Reader(), name: s.terms.Signer, kids: map[place]func() ([]string, error){}}
 		return streamed(ctx, leaves, func(ctx context.Context, leaf ledger.Leaf) (candidate, error) {
 			signed, err := key.signed(ctx, leaf)
 			return candidate{leaf, signed}, err

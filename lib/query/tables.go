@@ -30,7 +30,7 @@ func (r *Report) Period() string {
 // Tables words the whole report. The first table has a row for each deployment.
 func (r *Report) Tables() []*Table {
 	summary := &Table{Title: "Deployments", Head: []string{"Agent", "Env", "Proved", "Failing", "Unproved", "Idle", "Runs", "Opening release"}}
-	exceptions := &Table{Title: "Exceptions", Head: []string{"Agent", "Env", "Start", "End", "Lasted", "In period", "Cause", "Gates", "Record"}}
+	exceptions := &Table{Title: "Exceptions", Head: []string{"Agent", "Env", "Start", "End", "Lasted", "In period", "Cause", "Gates", "Ended by", "Record"}}
 	gaps := &Table{Title: "Stretches with no fresh run", Head: []string{"Agent", "Env", "Start", "End", "Lasted", "In period", "Cause"}}
 	releases := &Table{Title: "Releases", Head: []string{"Agent", "Env", "Time", "Release", "Contract", "Approver", "Submitter", "Delivered in", "Evaluation"}}
 	changes := &Table{Title: "Capability changes", Head: []string{"Agent", "Env", "Release", "Effect", "Of", "Before", "After"}}
@@ -40,7 +40,7 @@ func (r *Report) Tables() []*Table {
 	for _, h := range r.Deployments {
 		summary.add(h.AgentID, h.Environment, h.Percent(), h.Failing.String(), h.Unproved.String(), h.Idle.String(), h.runs(), h.opening())
 		for _, e := range h.Exceptions {
-			exceptions.add(append(e.cells(h), e.causes(), e.gates(), record.Short(e.Causes[0].RecordSHA256))...)
+			exceptions.add(append(e.cells(h), e.causes(), e.gates(), e.EndedBy, record.Short(e.Causes[0].RecordSHA256))...)
 		}
 		for _, g := range h.Gaps {
 			gaps.add(append(g.cells(h), g.Cause)...)

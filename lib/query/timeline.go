@@ -8,7 +8,6 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/pipeline"
-	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/record"
 	"github.com/rollcall/rollcall/lib/trust"
 )
@@ -22,23 +21,25 @@ const (
 	Inactive = "inactive" // not yet released, or retired
 )
 
-// Why a deployment is unproved.
+// Why a deployment is unproved, besides pipeline.OverlapEnded and pipeline.ReasonIdleUnchecked.
 const (
-	NeverVerified = "never_verified"
-	Changed       = "changed_since_last_run"
+	NeverVerified = pipeline.NeverVerified
+	Changed       = pipeline.Changed
 	NoRun         = "no_run"
 )
 
 // timeline follows one deployment's chain. A leaf counts from when it was logged,
-// and a run goes stale by its own time, so a delay in logging proves nothing.
+// and a run goes stale from when it asked, so a delay in logging proves nothing.
 type timeline struct {
 	record.Reader
 	document.Deployment
 
 	admission *trust.Admission // the newest; empty before the first
 	policy    *trust.Policy
-	run       *ledger.Leaf // the newest that counts
-	stale     time.Time    // when that stops being fresh
+	overlaps  []trust.Overlap
+	run       *ledger.Leaf // the one that speaks for the deployment
+	stale     time.Time    // when it stops doing so
+	why       string       // the cause from then on
 }
 
 // newTimeline returns the leaves to replay for the state at a moment: those from
@@ -53,14 +54,18 @@ func newTimeline(ctx context.Context, r record.Reader, d document.Deployment, at
 	back.Kind, back.Until, back.Descending = record.KindVerification, at, true
 	var clean *ledger.Leaf
 	for leaf, err := range r.Ledger.Leaves(ctx, back) {
-		// A clean run does not count where the one logged before it ended later.
-		if err == nil && clean != nil && !clean.Time.Instant().Before(leaf.Time.Instant()) {
+		switch {
+		case err != nil || clean == nil:
+		case record.Outranks(leaf.Entry, clean.Entry, clean.LoggedAt.Instant()):
+			clean = nil
+		case !leaf.LoggedAt.Instant().After(clean.Time.Instant()): // nothing before this can outrank it
 			rest.After, err = t.startAt(ctx, *clean)
+			clean = nil
 		}
 		if err != nil || rest.After != nil {
 			return t, r.Ledger.Leaves(ctx, rest), err
 		}
-		if clean = nil; isClean(leaf) {
+		if clean == nil && isClean(leaf) {
 			clean = &leaf
 		}
 	}
@@ -82,14 +87,15 @@ func (t *timeline) startAt(ctx context.Context, run ledger.Leaf) (*int64, error)
 	return new(run.Index - 1), t.adopt(ctx, newest)
 }
 
-func isClean(run ledger.Leaf) bool {
-	return run.Status == string(readback.Pass) || run.Reason == pipeline.ReasonIdle
-}
+func isClean(run ledger.Leaf) bool { return pipeline.Clean(run.Status, run.Reason) }
 
 func (t *timeline) adopt(ctx context.Context, leaf ledger.Leaf) error {
 	a, err := t.Admission(ctx, leaf)
 	if err == nil && a.Policy.SHA256 != t.admission.Policy.SHA256 {
 		t.policy, err = record.Document[trust.Policy](ctx, t.Reader, a.Policy.Ref)
+	}
+	if err == nil {
+		t.overlaps, err = t.Overlaps(ctx, a)
 	}
 	if t.admission = a; err == nil && t.policy.Retired {
 		t.run = nil
@@ -97,22 +103,48 @@ func (t *timeline) adopt(ctx context.Context, leaf ledger.Leaf) error {
 	return err
 }
 
-// take moves past a leaf, and reports whether it is a run that counts.
-func (t *timeline) take(ctx context.Context, leaf ledger.Leaf) (counts bool, err error) {
+// effect is what a leaf does to a timeline.
+type effect int
+
+const (
+	noRun     effect = iota // it is no run, or one that shows nothing
+	outranked               // a run that asked later was logged first
+	speaks
+)
+
+// take moves past a leaf.
+func (t *timeline) take(ctx context.Context, leaf ledger.Leaf) (e effect, err error) {
 	isRun := leaf.Kind == record.KindVerification
 	if leaf.Admission > t.admission.Seq && (isRun || slices.Contains(record.AdmissionKinds, leaf.Kind)) {
 		err = t.adopt(ctx, leaf)
 	}
 	if err != nil || !isRun || t.admission.Seq == 0 || t.policy.Retired || leaf.Reason == pipeline.ReasonSuperseded {
-		return false, err
+		return noRun, err
 	}
-	// A slow run may be overtaken. Its failure still happened, but its pass is old news.
-	ended := leaf.Time.Instant()
-	if isClean(leaf) && (leaf.Admission < t.admission.Seq || t.run != nil && ended.Before(t.run.Time.Instant())) {
-		return false, nil
+	if t.run != nil && record.Outranks(t.run.Entry, leaf.Entry, leaf.LoggedAt.Instant()) {
+		return outranked, nil
 	}
-	t.run, t.stale = &leaf, ended.Add(t.policy.Schedule.FreshFor())
-	return true, nil
+	t.run, t.stale, t.why = &leaf, leaf.Time.Instant().Add(t.policy.Schedule.FreshFor()), NoRun
+	return speaks, t.stopAtOverlap(ctx, leaf)
+}
+
+// stopAtOverlap ends a pass early where it found gates on a release whose overlap
+// ends while the pass is fresh. Only then is the run's record read.
+func (t *timeline) stopAtOverlap(ctx context.Context, run ledger.Leaf) error {
+	ends := func(o trust.Overlap) bool {
+		return o.Until.Instant().After(run.Time.Instant()) && o.Until.Instant().Before(t.stale)
+	}
+	if run.Status != passed || !slices.ContainsFunc(t.overlaps, ends) {
+		return nil
+	}
+	r, err := t.Record(ctx, run)
+	if err != nil {
+		return err
+	}
+	if stop := r.Releases().FirstStop(); !stop.IsZero() && stop.Before(t.stale) {
+		t.stale, t.why = stop, pipeline.OverlapEnded
+	}
+	return nil
 }
 
 // state holds from a moment until the next leaf, or until the run goes stale.
@@ -123,7 +155,9 @@ func (t *timeline) state(at time.Time) (state, cause string) {
 	case t.run == nil:
 		return Unproved, NeverVerified
 	case !at.Before(t.stale):
-		return Unproved, NoRun
+		return Unproved, t.why
+	case t.run.Reason == pipeline.ReasonIdleUnchecked:
+		return Unproved, t.run.Reason
 	case !isClean(*t.run):
 		return Failing, t.run.Reason
 	case t.run.Admission < t.admission.Seq:

@@ -65,6 +65,9 @@ type Proof struct {
 
 	Index int    `json:"-"`
 	JTI   string `json:"-"`
+
+	// Instead is the binding that the gate attested as active, where it had to hold another.
+	Instead *Binding `json:"-"`
 }
 
 // Findings is what a run's replies show.

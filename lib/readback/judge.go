@@ -67,6 +67,9 @@ func (e *Expected) judge(compact []byte, reply *Reply) judged {
 	if j.fault = fault; fault == nil {
 		j.differences = token.Claims.differences(gate.Binding)
 	}
+	if len(j.differences) > 0 && token.Claims.State == Active {
+		j.Instead = new(token.Claims.Binding)
+	}
 	return j
 }
 

@@ -22,6 +22,7 @@ const (
 	Path          = "/v1/behavior-contract-readback"
 	Audience      = "behavior-contract-release"
 	Active        = "ACTIVE"
+	EngineAltered = "ENGINE_ALTERED" // the state of a gate that has found tampering
 	MaxTokenBytes = 16 << 10
 )
 

@@ -27,7 +27,11 @@ func (r *Run) Expiring(now time.Time) map[string]document.Time {
 // ExpiryWarning words one expiry for a person.
 func ExpiryWarning(what string, when document.Time, now time.Time) string {
 	if late := now.Sub(when.Instant()); late >= 0 {
-		return fmt.Sprintf("The %s lapsed %s ago, at %s. Evaluate the release again.", strings.ReplaceAll(what, "_", " "), document.Roughly(late), when)
+		text := fmt.Sprintf("The %s lapsed %s ago, at %s.", strings.ReplaceAll(what, "_", " "), document.Roughly(late), when)
+		if strings.HasPrefix(what, evaluation.LapsePrefix) {
+			text += " Evaluate the release again."
+		}
+		return text
 	}
 	return fmt.Sprintf("The %s expires in %s, at %s.", strings.ReplaceAll(what, "_", " "), document.Roughly(when.Instant().Sub(now)), when)
 }

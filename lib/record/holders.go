@@ -1,6 +1,8 @@
 package record
 
 import (
+	"slices"
+
 	"github.com/rollcall/rollcall/lib/document"
 )
 
@@ -41,4 +43,10 @@ func (r *Run) HoldersOf(contract string, expected func(gate string) string) Hold
 		}
 	}
 	return h
+}
+
+// Lists reports whether the run's inventory had the gate.
+func (r *Run) Lists(gate string) bool {
+	_, found := slices.BinarySearch(r.Expected, gate)
+	return found
 }

@@ -129,3 +129,15 @@ func (r Reader) Inventory(ctx context.Context, a *trust.Admission) (*trust.Inven
 	}
 	return Document[trust.Inventory](ctx, r, a.Inventory.Ref)
 }
+
+// Overlaps reads until when an admission's earlier releases stay valid.
+func (r Reader) Overlaps(ctx context.Context, a *trust.Admission) ([]trust.Overlap, error) {
+	if len(a.Releases) < 2 {
+		return nil, nil
+	}
+	manifest, err := Document[trust.Manifest](ctx, r, a.Releases[0].Manifest.Ref)
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Overlap, nil
+}

@@ -16,8 +16,12 @@ import (
 	"github.com/rollcall/rollcall/lib/trust"
 )
 
-// Schema is a record's schema_version.
-const Schema = "rollcall.record.v1"
+// A record's schema_version is the first that has all its members, so that an
+// older program asks for an upgrade only where it needs one.
+const (
+	Schema   = "rollcall.record.v1"
+	SchemaV2 = "rollcall.record.v2"
+)
 
 // The kinds of record.
 const (
@@ -57,7 +61,7 @@ type Record struct {
 	SchemaVersion string        `json:"schema_version"`
 	AttemptID     string        `json:"attempt_id"`
 	Kind          string        `json:"kind"`
-	Time          document.Time `json:"time"`
+	Time          document.Time `json:"time"` // of a run, when it asked the gates
 	document.Deployment
 	Status    string `json:"status"`
 	Reason    string `json:"reason,omitzero"`
@@ -107,11 +111,18 @@ type Run struct {
 	JWKSSHA256 string           `json:"jwks_sha256,omitzero"`
 	Readbacks  []readback.Proof `json:"readbacks"`
 	StartedAt  document.Time    `json:"started_at"`
+	EndedAt    document.Time    `json:"ended_at,omitzero"`
+
+	Releases  Releases   `json:"releases,omitzero"`
+	Collector *Collector `json:"collector,omitzero"` // absent where it gave no reply
+
+	// LaterInventory is the admission of an inventory that came after the gates were asked.
+	LaterInventory int64 `json:"later_inventory_admission,omitzero"`
 
 	// Revoked has an entry for each release in the run whose contract or signer is revoked.
 	Revoked []Holders `json:"revoked_contracts,omitzero"`
 
-	// Expires says when the policy, inventory, contract, goal manifest and client certificate do,
+	// Expires says when the policy, inventory, contract, goal manifest and certificates do,
 	// and when the evaluation's calibration, reviews and waivers lapse.
 	Expires map[string]document.Time `json:"expires,omitzero"`
 }
@@ -155,13 +166,13 @@ func (r *Record) About(a *trust.Admission) {
 // Parse reads a stored record.
 func Parse(data []byte) (*Record, error) {
 	r, err := document.Parse[Record](data)
-	return r, document.UnlessNewer(err, data, Schema)
+	return r, document.UnlessNewer(err, data, SchemaV2)
 }
 
 // Check refuses a record of another schema or of no known kind.
 func (r *Record) Check() error {
 	return document.First(
-		document.CheckSchema(r.SchemaVersion, Schema),
+		document.OneOf(Schema, SchemaV2)("schema_version", r.SchemaVersion),
 		document.OneOf(Kinds...)("kind", r.Kind),
 		document.OneOf(Statuses...)("status", r.Status),
 		r.Time.Check("time"),

@@ -81,7 +81,7 @@ func (r Reader) Tags(ctx context.Context, leaf ledger.Leaf) ([]ledger.Tag, error
 func (r *Run) surprises() names {
 	found := names{}
 	for _, token := range r.Invalid {
-		if _, expected := slices.BinarySearch(r.Expected, token.Instance); !expected && token.Instance != "" {
+		if !r.Lists(token.Instance) && token.Instance != "" {
 			found[TagGate+token.Instance] = true
 		}
 	}

@@ -1,17 +1,13 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/record"
 	"github.com/rollcall/rollcall/lib/service"
@@ -64,7 +60,7 @@ func (m *Monitor) Health(w http.ResponseWriter, _ *http.Request) {
 // scrape: stale figures would look like health.
 func (m *Monitor) Metrics(w http.ResponseWriter, r *http.Request) {
 	var page metrics
-	if err := errors.Join(m.deployments(r.Context(), &page), m.deadLetters(r.Context(), &page)); err != nil {
+	if err := errors.Join(m.deployments(r.Context(), &page), m.deadLetters(r.Context(), &page), m.backlogs(r.Context(), &page)); err != nil {
 		m.service.Log.Error("reading metrics", "error", err)
 		http.Error(w, "the store did not answer", http.StatusInternalServerError)
 		return
@@ -79,51 +75,4 @@ func (m *Monitor) Metrics(w http.ResponseWriter, r *http.Request) {
 	m.mu.Unlock()
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	_, _ = page.WriteTo(w)
-}
-
-func (m *Monitor) deployments(ctx context.Context, page *metrics) error {
-	standings, err := m.service.Status(ctx)
-	page.family("rollcall_deployment_status", "gauge", "1 for each deployment, under its present status.")
-	for _, s := range standings {
-		page.sample(1, "agent_id", s.AgentID, "environment", s.Environment, "status", s.Status)
-	}
-	page.family("rollcall_deployment_last_run_timestamp_seconds", "gauge", "When the deployment's last run ended.")
-	for _, s := range standings {
-		if s.LastRun != "" {
-			page.sample(s.LastRun.Instant().Unix(), "agent_id", s.AgentID, "environment", s.Environment)
-		}
-	}
-	return err
-}
-
-func (m *Monitor) deadLetters(ctx context.Context, page *metrics) error {
-	page.family("rollcall_dead_letters", "gauge", "Messages that failed every delivery.")
-	for _, topic := range []port.Topic{port.Materialize, port.Verify, port.Evidence} {
-		count, err := m.service.Queue.DeadLetters(ctx, topic)
-		if err != nil {
-			return err
-		}
-		page.sample(int64(count), "topic", string(topic))
-	}
-	return nil
-}
-
-type metrics struct {
-	bytes.Buffer
-	name string
-}
-
-func (p *metrics) family(name, kind, help string) {
-	p.name = name
-	fmt.Fprintf(p, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, kind)
-}
-
-var labelText = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-
-func (p *metrics) sample(value int64, labels ...string) {
-	var pairs []string
-	for pair := range slices.Chunk(labels, 2) {
-		pairs = append(pairs, pair[0]+`="`+labelText.Replace(pair[1])+`"`)
-	}
-	fmt.Fprintf(p, "%s{%s} %d\n", p.name, strings.Join(pairs, ","), value)
 }

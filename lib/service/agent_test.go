@@ -1,11 +1,14 @@
 package service_test
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/rollcall/rollcall/lib/challenge"
+	"github.com/rollcall/rollcall/lib/challenge/challengetest"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/notify"
@@ -23,12 +26,17 @@ type agent struct {
 	running  map[string]*fakeGate
 	tune     func(*trust.Policy)
 	versions map[trust.Type]int64
+
+	remarks     readback.Remarks
+	unreachable bool
+	asked       func() // happens as the gates answer
 }
 
 type fakeGate struct {
 	key   *document.PrivateKey
 	holds readback.Binding
 	down  bool
+	state string // if not ACTIVE
 }
 
 // deploy submits a deployment of two gates.
@@ -94,7 +102,13 @@ func (a *agent) replace(names ...string) {
 	a.rig.after(40*time.Second, func() { a.rig.submit(a.nextInventory()) })
 }
 
-func (a *agent) answer(c challenge.Request) ([]byte, error) {
+func (a *agent) answer(c challenge.Request) (*challenge.Reply, error) {
+	if a.unreachable {
+		return nil, errors.New("the collector is down")
+	}
+	if a.asked != nil {
+		defer a.asked()
+	}
 	var body readback.ReplyBody
 	for name, gate := range a.running {
 		if gate.down {
@@ -102,13 +116,16 @@ func (a *agent) answer(c challenge.Request) ([]byte, error) {
 		}
 		claims, now := a.Claims(name, c.Nonce, gate.holds), a.rig.now.Unix()
 		claims.IssuedAt, claims.NotBefore, claims.ExpiresAt = now, now, now+60
+		claims.State = cmp.Or(gate.state, readback.Active)
 		token, err := readback.Sign(gate.key, claims)
 		if err != nil {
 			return nil, err
 		}
 		body.Tokens = append(body.Tokens, token)
 	}
-	return document.Canonical(body)
+	reply, err := challengetest.Reply(body.Tokens)
+	reply.Remarks = a.remarks
+	return reply, err
 }
 
 func (a *agent) runs(since time.Time) []ledger.Leaf {

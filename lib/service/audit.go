@@ -34,18 +34,11 @@ const custodies table[custody] = "ledger/custody"
 // store stands for the whole store in tables that have a row for each deployment.
 var store document.Deployment
 
-// keepCustody audits what is new, sends the day's checkpoint, and delivers both.
+// keepCustody audits what is new, and posts any fault and the day's checkpoint.
 func (s *Service) keepCustody(ctx context.Context) error {
 	err := errors.Join(s.auditRecent(ctx), s.postCheckpoint(ctx))
-	var letters []letter
-	leased := watches.update(ctx, s.Rows, store, func(w *watch) error {
-		letters = w.lease(s.Clock())
-		return nil
-	})
-	if leased != nil {
-		return errors.Join(err, leased)
-	}
-	return errors.Join(err, s.deliver(ctx, store, letters))
+	w, unread := watches.get(ctx, s.Rows, store)
+	return errors.Join(err, unread, s.handOver(ctx, store, w.Outbox))
 }
 
 func (s *Service) auditRecent(ctx context.Context) error {

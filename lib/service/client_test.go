@@ -33,13 +33,13 @@ func TestAClientIsServedWhileAnotherCollectorHangs(t *testing.T) {
 	}
 	hanging := make(chan struct{}, 100)
 	s.Debounce = 0
-	s.Collect = func(ctx context.Context, c challenge.Request) ([]byte, error) {
+	s.Collect = func(ctx context.Context, c challenge.Request) (*challenge.Reply, error) {
 		if c.AgentID == slow.AgentID {
 			hanging <- struct{}{}
 			<-ctx.Done()
 			return nil, ctx.Err()
 		}
-		return document.Canonical(readback.ReplyBody{Tokens: w.Tokens(c.Nonce)})
+		return challengetest.Reply(w.Tokens(c.Nonce))
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -108,7 +108,7 @@ func TestSettle(t *testing.T) {
 			got := service.Settle(t.Context(), 160*time.Second, func() *pipeline.Result {
 				runs++
 				return c.results[runs-1]
-			}, func(*pipeline.Result, time.Duration) {})
+			}, nil, func(*pipeline.Result, string, time.Duration) {})
 			if runs != len(c.results) || got != c.results[runs-1] || time.Since(start) != c.took {
 				t.Errorf("%s: %d runs in %s of simulated time", name, runs, time.Since(start))
 			}

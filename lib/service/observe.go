@@ -17,54 +17,91 @@ import (
 )
 
 // observe brings a deployment's watch up to the ledger, asks for a retry where
-// one is owed, and delivers what is to be told. known saves reading records again.
+// one is owed, and posts what is to be told. known saves reading records again.
 func (s *Service) observe(ctx context.Context, d document.Deployment, known map[string]*record.Record) error {
 	p, err := plans.get(ctx, s.Rows, d)
 	if err != nil || !p.exists() {
 		return err
 	}
-	var retryAt time.Time
-	var retry, unconfirmed bool
-	var letters []letter
-	err = watches.update(ctx, s.Rows, d, func(w *watch) error {
-		leaves, err := s.unseen(ctx, d, w.Next)
+	settle := p.Schedule.SettleFor()
+	for behind := true; behind; {
+		var retryAt time.Time
+		var retry bool
+		var after watch
+		err := watches.update(ctx, s.Rows, d, func(w *watch) error {
+			seen, err := s.catchUp(ctx, w, p, known)
+			if err != nil {
+				return err
+			}
+			now := s.Clock()
+			if behind, retry = seen.more, false; seen.runs > 0 || w.owesWindow(settle, now) {
+				retryAt, retry = w.retry(settle, now, seen.runs == 0 || seen.retries < seen.runs)
+			}
+			if !retry && !p.Dormant && w.askAboutOverlaps(now) {
+				retryAt, retry = now, true
+			}
+			if !behind && w.late(p, now) {
+				w.markOverdue(p, now)
+			}
+			after = *w
+			return nil
+		})
 		if err != nil {
 			return err
 		}
-		for _, leaf := range leaves {
-			r := known[leaf.RecordSHA256]
-			if r == nil {
-				if r, err = s.ReadRecord(ctx, leaf.RecordSHA256); err != nil {
-					return err
-				}
-			}
-			r.Run = cmp.Or(r.Run, &record.Run{StartedAt: r.Time})
-			w.see(leaf, r, p.Schedule.SettleFor())
+		if retry {
+			// If this is lost, the next scheduled run ends the window instead.
+			err = s.retry(ctx, d, after.Unconfirmed, retryAt.Sub(s.Clock()))
 		}
-		now := s.Clock()
-		if retry = false; len(leaves) > 0 {
-			retryAt, retry = w.retry(p.Schedule.SettleFor(), now)
+		if err = errors.Join(err, s.handOver(ctx, d, after.Outbox)); err != nil {
+			return err
 		}
-		if w.late(p, now) {
-			w.markOverdue(p, now)
-		}
-		letters, unconfirmed = w.lease(now), w.Unconfirmed
-		return nil
-	})
-	if err != nil {
-		return err
 	}
-	if retry {
-		// If this is lost, the next scheduled run ends the window instead.
-		err = s.retry(ctx, d, unconfirmed, retryAt.Sub(s.Clock()))
-	}
-	return errors.Join(err, s.deliver(ctx, d, letters))
+	return nil
 }
+
+// progress is how far one update of a watch came.
+type progress struct {
+	runs, retries int
+	more          bool
+}
+
+// catchUp shows a watch the runs that it has not seen. It stops at the first letter,
+// which is handed over before any more are written, so that the row stays small.
+func (s *Service) catchUp(ctx context.Context, w *watch, p *plan, known map[string]*record.Record) (seen progress, err error) {
+	const most = 100
+	filter, err := s.unseen(ctx, w, p)
+	if err != nil {
+		return seen, err
+	}
+	for leaf, err := range s.Ledger.Leaves(ctx, filter) {
+		if seen.more = seen.runs == most || len(w.Outbox) > 0; err != nil || seen.more {
+			return seen, err
+		}
+		r := known[leaf.RecordSHA256]
+		if r == nil {
+			r, err = s.Reader().Record(ctx, leaf)
+		}
+		if _, lost := errors.AsType[*ledger.Fault](err); lost {
+			r = w.warnOfLoss(leaf, err)
+		} else if err != nil {
+			return seen, err
+		}
+		r.Run = cmp.Or(r.Run, &record.Run{})
+		w.see(leaf, r, &p.Schedule, s.Clock())
+		if seen.runs++; r.Trigger == settleTrigger {
+			seen.retries++
+		}
+	}
+	return seen, nil
+}
+
+const settleTrigger = "settle"
 
 // retry goes back to materialize only where that failed, since verify alone would then pass.
 func (s *Service) retry(ctx context.Context, d document.Deployment, unconfirmed bool, delay time.Duration) error {
 	if !unconfirmed {
-		return s.send(ctx, port.Verify, pipeline.Request{Deployment: d, Trigger: "settle"}, delay)
+		return s.send(ctx, port.Verify, pipeline.Request{Deployment: d, Trigger: settleTrigger}, delay)
 	}
 	event, err := NewEvent(settleEvent, &Notice{AgentID: d.AgentID, Environment: d.Environment})
 	if err != nil {
@@ -73,29 +110,25 @@ func (s *Service) retry(ctx context.Context, d document.Deployment, unconfirmed 
 	return s.send(ctx, port.Materialize, event, delay)
 }
 
-// unseen returns a deployment's runs from an index on, oldest first. A new watch
-// starts at the newest, since older ones are no news.
-func (s *Service) unseen(ctx context.Context, d document.Deployment, next int64) ([]ledger.Leaf, error) {
-	const most = 100
-	var leaves []ledger.Leaf
-	filter := ledger.Filter{AgentID: d.AgentID, Environment: d.Environment, Kind: record.KindVerification, Descending: true}
-	for leaf, err := range s.Ledger.Leaves(ctx, filter) {
-		if err != nil {
-			return nil, err
-		}
-		if leaf.Index < next {
-			break
-		}
-		if leaves = append(leaves, leaf); next == 0 || len(leaves) == most {
-			break
-		}
+// unseen selects the runs that a watch has yet to see. A new watch starts with the
+// schedule, or at most an hour ago, since older runs are no news. It always sees the last.
+func (s *Service) unseen(ctx context.Context, w *watch, p *plan) (ledger.Filter, error) {
+	filter := ledger.Filter{AgentID: p.AgentID, Environment: p.Environment, Kind: record.KindVerification}
+	if w.Next > 0 {
+		filter.After = new(w.Next - 1)
+		return filter, nil
 	}
-	slices.Reverse(leaves)
-	return leaves, nil
+	last, ran, err := s.Ledger.LatestOf(ctx, p.Deployment, record.KindVerification)
+	filter.Since = slices.MaxFunc([]time.Time{p.Since.Instant(), s.Clock().Add(-time.Hour)}, time.Time.Compare)
+	if logged := last.LoggedAt.Instant(); ran && logged.Before(filter.Since) {
+		filter.Since = logged
+	}
+	return filter, err
 }
 
 // chores is the evidence step's part of a tick: all that no message will prompt.
 func (s *Service) chores(ctx context.Context) (err error) {
+	defer s.posted.Store(true) // what an earlier round left is tried again
 	if s.Chore != nil {
 		defer func() { err = errors.Join(err, s.Chore(ctx)) }()
 	}
@@ -110,7 +143,9 @@ func (s *Service) chores(ctx context.Context) (err error) {
 	owed := slices.DeleteFunc(slices.Collect(maps.Values(planned)), func(p *plan) bool {
 		w := cmp.Or(watched[p.ID()], &watch{})
 		run, ran := runs[p.Deployment]
-		return (!ran || run.Index < w.Next) && !w.late(p, now) && len(w.lease(now)) == 0
+		behind := ran && run.Index >= w.Next || len(w.Outbox) > 0
+		needsRun := w.owesWindow(p.Schedule.SettleFor(), now) || !p.Dormant && w.askAboutOverlaps(now)
+		return !behind && !needsRun && !w.late(p, now)
 	})
 	errs := make([]error, len(owed))
 	fanout.All(len(owed), func(i int) { errs[i] = s.observe(ctx, owed[i].Deployment, nil) })

@@ -56,6 +56,8 @@ type sink struct {
 	mu   sync.Mutex
 	got  []notify.Notification
 	err  error
+
+	refuse func(*notify.Notification) error // in place of err
 }
 
 func (s *sink) Name() string { return s.name }
@@ -63,10 +65,14 @@ func (s *sink) Name() string { return s.name }
 func (s *sink) Notify(_ context.Context, n *notify.Notification) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.err == nil {
+	err := s.err
+	if s.refuse != nil {
+		err = s.refuse(n)
+	}
+	if err == nil {
 		s.got = append(s.got, *n)
 	}
-	return s.err
+	return err
 }
 
 func newRig(t *testing.T) *rig {
@@ -103,7 +109,9 @@ func startRig(t testing.TB) *rig {
 func (r *rig) pipeline() *pipeline.Pipeline {
 	p := pipeline.New(r.backend, r.root.Key(), "rollcall/test")
 	p.Clock = func() time.Time { return r.now }
-	p.Collect = func(_ context.Context, c challenge.Request) ([]byte, error) { return r.agents[c.AgentID].answer(c) }
+	p.Collect = func(_ context.Context, c challenge.Request) (*challenge.Reply, error) {
+		return r.agents[c.AgentID].answer(c)
+	}
 	return p
 }
 

@@ -10,8 +10,11 @@ import (
 	"github.com/rollcall/rollcall/lib/port"
 )
 
-// table is a partition with one row of type T for each deployment.
+// table is a partition with one row of type T for each subject.
 type table[T any] string
+
+// subject is what a row is about: most often a deployment.
+type subject interface{ ID() string }
 
 // decode takes a damaged row for an absent one, since each can be made again.
 func (table[T]) decode(row port.Row) *T {
@@ -22,7 +25,7 @@ func (table[T]) decode(row port.Row) *T {
 	return value
 }
 
-func (t table[T]) row(ctx context.Context, rows port.Rows, d document.Deployment) (port.Row, error) {
+func (t table[T]) row(ctx context.Context, rows port.Rows, d subject) (port.Row, error) {
 	key := port.RowKey{Partition: string(t), Sort: d.ID()}
 	found, err := rows.Get(ctx, key)
 	if err != nil {
@@ -34,12 +37,12 @@ func (t table[T]) row(ctx context.Context, rows port.Rows, d document.Deployment
 }
 
 // get returns the zero T for an absent row.
-func (t table[T]) get(ctx context.Context, rows port.Rows, d document.Deployment) (*T, error) {
+func (t table[T]) get(ctx context.Context, rows port.Rows, d subject) (*T, error) {
 	row, err := t.row(ctx, rows, d)
 	return t.decode(row), err
 }
 
-// all returns the rows by deployment id.
+// all returns the rows by the id of their subject.
 func (t table[T]) all(ctx context.Context, rows port.Rows) (map[string]*T, error) {
 	values := map[string]*T{}
 	for row, err := range rows.Query(ctx, port.Range{Partition: string(t)}) {
@@ -52,7 +55,7 @@ func (t table[T]) all(ctx context.Context, rows port.Rows) (map[string]*T, error
 }
 
 // update applies change to the row, again if another writer came between.
-func (t table[T]) update(ctx context.Context, rows port.Rows, d document.Deployment, change func(*T) error) error {
+func (t table[T]) update(ctx context.Context, rows port.Rows, d subject, change func(*T) error) error {
 	for {
 		row, err := t.row(ctx, rows, d)
 		if err != nil {

@@ -3,7 +3,8 @@
 // changes of state. Lambda functions and rollcall serve both run it.
 //
 // A message is only a hint, and may come late, twice or out of order. Every row
-// that this package keeps can be lost at the cost of an extra run or notification.
+// that this package keeps can be lost at the cost of an extra run or notification,
+// apart from the notifications that wait in the outbox.
 package service
 
 import (
@@ -44,6 +45,7 @@ type Service struct {
 
 	appender pipeline.Recorder
 	synced   atomic.Bool
+	posted   atomic.Bool // the outbox may have something to deliver
 }
 
 // New takes over a pipeline. Its records go straight to the ledger unless UseInbox is called.
@@ -60,7 +62,14 @@ func New(p *pipeline.Pipeline, transit port.Objects, log *slog.Logger) *Service 
 // that fails should be delivered again, and holds up no other.
 func (s *Service) Handle(ctx context.Context, topic port.Topic, bodies ...[]byte) []error {
 	if topic == port.Evidence {
-		return s.handleEvidence(ctx, bodies)
+		errs := s.handleEvidence(ctx, bodies)
+		// Last, so that a slow receiver keeps no record from the ledger. After a failure, the next tick goes on.
+		if s.posted.Swap(false) {
+			if err := s.deliver(ctx); err != nil {
+				s.Log.ErrorContext(ctx, "delivering notifications", "error", err)
+			}
+		}
+		return errs
 	}
 	errs := make([]error, len(bodies))
 	fanout.All(len(bodies), func(i int) {

@@ -1,12 +1,11 @@
 package service
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/rollcall/rollcall/lib/pipeline"
-	"github.com/rollcall/rollcall/lib/readback"
 )
 
 // nextRetry backs off so that the fifth retry falls at the window's end. Lambda
@@ -20,33 +19,40 @@ func nextRetry(failing time.Time, window time.Duration, now time.Time) (at time.
 	return at, false
 }
 
-// hostile reports a fault that no rollout explains, so that waiting cannot excuse
-// it. An unknown gate or key is not one, since a scale-out looks just so.
-func hostile(reason string, problems *readback.Problems) bool {
-	return reason == readback.ReasonReplay || slices.ContainsFunc(problems.Invalid, func(t readback.InvalidToken) bool {
-		return t.Reason == readback.BadSignature || t.Reason == readback.WrongNonce || t.Reason == readback.DuplicateJTI
-	})
-}
-
-// Settle runs verify until it passes, shows something hostile, or the window has
-// ended, and returns the last result. It tells waiting of each pause.
-func Settle(ctx context.Context, window time.Duration, verify func() *pipeline.Result,
-	waiting func(last *pipeline.Result, pause time.Duration),
+// Settle runs verify until its result lacks nothing, shows something hostile, or the
+// window has ended, and returns the last result. check, unless nil, says what a pass
+// still lacks. waiting is told of each pause and its cause.
+func Settle(ctx context.Context, window time.Duration, verify func() *pipeline.Result, check func(*pipeline.Result) error,
+	waiting func(last *pipeline.Result, lack string, pause time.Duration),
 ) *pipeline.Result {
 	result := verify()
-	failing := time.Now()
-	for result.Status != readback.Pass && result.Reason != pipeline.ReasonIdle && !hostile(result.Reason, &result.Problems) {
-		at, ok := nextRetry(failing, window, time.Now())
-		if !ok {
-			break
+	for opened := time.Now(); ; result = verify() {
+		lack := lackOf(result, check)
+		at, ok := nextRetry(opened, window, time.Now())
+		if lack == "" || hostile(result) || !ok {
+			return result
 		}
-		waiting(result, time.Until(at))
+		waiting(result, lack, time.Until(at))
 		if sleep(ctx, time.Until(at)) != nil {
-			break
+			return result
 		}
-		result = verify()
 	}
-	return result
+}
+
+// lackOf says what another run might mend, or returns the empty text.
+func lackOf(r *pipeline.Result, check func(*pipeline.Result) error) string {
+	switch {
+	case r.Reason == pipeline.ReasonIdleUnchecked:
+		return ""
+	case !pipeline.Clean(string(r.Status), r.Reason):
+		return cmp.Or(r.Detail, r.Reason, string(r.Status))
+	case len(r.Silent) > 0:
+		return r.Silent[0].Address + " has given no readback"
+	case check != nil && check(r) != nil:
+		return check(r).Error()
+	default:
+		return ""
+	}
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

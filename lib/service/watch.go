@@ -3,8 +3,8 @@ package service
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rollcall/rollcall/lib/document"
@@ -18,134 +18,194 @@ import (
 
 // watch is what people have been told about a deployment. Its methods do no I/O.
 type watch struct {
-	Next      int64         `json:"next"` // the first leaf that it has not seen
-	Admission int64         `json:"admission"`
-	Started   document.Time `json:"started"` // of the newest run that counted
+	// A row that loses its letters for having one member too many would lose alerts.
+	document.Open `json:"-"`
 
-	Failing document.Time `json:"failing"` // since when no run has passed
-	Window  document.Time `json:"window"`  // when the settle window opened
-	Retry   document.Time `json:"retry"`   // the last one asked for
+	Next int64         `json:"next"`         // the first leaf that it has not seen
+	Ran  document.Time `json:"ran,omitzero"` // when any run last asked
 
-	// Unconfirmed says that the newest run would have passed, but for materialize.
-	Unconfirmed bool `json:"unconfirmed,omitzero"`
+	// The run that speaks for the deployment, and whether it would have passed but for materialize.
+	Admission   int64         `json:"admission"`
+	Started     document.Time `json:"started"`
+	Unconfirmed bool          `json:"unconfirmed,omitzero"`
 
-	Drift   bool                     `json:"drift"`
-	Hostile bool                     `json:"hostile"`
-	Overdue bool                     `json:"overdue"`
-	Warned  map[string]document.Time `json:"warned"` // expiries
+	Faults  spells        `json:"faults,omitzero"`
+	Failing document.Time `json:"failing"`          // since when no run has been clean
+	Mend    document.Time `json:"mend,omitzero"`    // when an admission came that may end the alert
+	Pending document.Time `json:"pending,omitzero"` // since when anything has been waiting to settle
+	Window  document.Time `json:"window"`           // what the present retries are counted from
+	Retry   document.Time `json:"retry"`            // the last one asked for
 
-	Outbox []letter `json:"outbox"`
+	Drift    bool                     `json:"drift"`
+	Listed   []string                 `json:"listed,omitzero"` // the first listed gates that the alert has named
+	Overdue  bool                     `json:"overdue"`
+	Warned   map[string]document.Time `json:"warned"`            // expiries
+	Overlaps map[string]overlapWatch  `json:"overlaps,omitzero"` // by release
+
+	Outbox []letter      `json:"outbox"`
+	Posted document.Time `json:"posted,omitzero"` // the last letter's place in the order
 }
 
 const watches table[watch] = "watches"
 
+// gatesNamed is how many gates a notification names.
+const gatesNamed = 10
+
 // see takes in one run, in the ledger's order.
-func (w *watch) see(leaf ledger.Leaf, r *record.Record, settle time.Duration) {
-	w.Next = leaf.Index + 1
-	run := r.Run
-	if hostile(r.Reason, &run.Problems) && !w.Hostile {
-		// Even an overtaken run has seen an attack, and an earlier alert did not say so.
-		w.Hostile, w.Failing = true, cmp.Or(w.Failing, r.Time)
-		w.alert(leaf, r)
+func (w *watch) see(leaf ledger.Leaf, r *record.Record, schedule *trust.Schedule, now time.Time) {
+	if w.Next = leaf.Index + 1; w.Faults == nil {
+		w.Faults = spells{}
 	}
-	overtaken := r.Reason == pipeline.ReasonSuperseded || run.StartedAt.Instant().Before(w.Started.Instant()) ||
-		0 < leaf.Admission && leaf.Admission < w.Admission
-	if overtaken {
+	if asked := earlier(leaf.Time, document.TimeOf(now)); asked.Instant().After(w.Ran.Instant()) {
+		w.Ran = asked
+	}
+	faults, settle := faultsOf(r), schedule.SettleFor()
+	if r.Reason == pipeline.ReasonSuperseded || record.Outranks(ledger.Entry{Admission: w.Admission, Time: w.Started}, leaf.Entry, now) {
+		if keys, news := w.Faults.seeLate(leaf.Time, faults); len(news) > 0 {
+			w.Faults.name(keys, settle)
+			w.alert(leaf, r, news, faults)
+		}
 		return
 	}
-	changed := leaf.Admission > w.Admission
-	w.Admission, w.Started = max(w.Admission, leaf.Admission), run.StartedAt
+
+	admitted := leaf.Admission > w.Admission
+	w.Admission, w.Started, w.Pending = max(w.Admission, leaf.Admission), leaf.Time, ""
 	w.Unconfirmed = r.Reason == pipeline.ReasonMaterialize
-	switch {
-	case r.Status == string(readback.Pass):
-		w.recover(leaf, r)
-	case r.Reason == pipeline.ReasonIdle || r.Reason == string(trust.Retired):
-		// No gates, so nothing is proved and nothing is wrong. An alert stands.
-		if w.Window, w.Overdue = "", false; !w.Drift {
-			w.Failing = ""
-		}
+	switch r.Reason {
+	case string(trust.Retired):
+		w.Window, w.Overdue, w.Overlaps = "", false, nil
 		return
+	case pipeline.ReasonIdleUnchecked: // it shows nothing, so it neither starts an alert nor ends one
+	case pipeline.ReasonIdle:
+		w.Faults = nil
+		w.clean(leaf, r)
 	default:
-		// A new admission may be the mend, so it is worth settling even after the alert.
-		if w.Failing = cmp.Or(w.Failing, r.Time); w.Window == "" || changed && w.Drift {
-			w.Window = r.Time
-		}
-		if !w.Drift && !r.Time.Instant().Before(w.Window.Instant().Add(settle)) {
-			w.alert(leaf, r)
-		}
+		w.weigh(leaf, r, sighting{at: leaf.Time, faults: faults, judged: judged(r), admitted: admitted, schedule: schedule})
 	}
-	w.warn(leaf, r)
+	if w.Pending == "" {
+		w.Window = ""
+	}
+	w.warnOfOverlaps(leaf, r)
+	w.warnOfExpiries(leaf, r)
 }
 
-func (w *watch) alert(leaf ledger.Leaf, r *record.Record) {
-	w.Drift, w.Overdue = true, false
+// judged reports whether a run's record says how each gate stands.
+func judged(r *record.Record) bool {
+	return r.Status != string(readback.Error) && (r.Run.Collector != nil || len(r.Run.Readbacks) > 0 || r.Status == string(readback.Pass))
+}
+
+func (w *watch) weigh(leaf ledger.Leaf, r *record.Record, s sighting) {
+	keys, news := w.Faults.see(s)
+	if len(s.faults) == 0 {
+		w.clean(leaf, r)
+		return
+	}
+	settle := s.schedule.SettleFor()
+	w.Failing = cmp.Or(w.Failing, leaf.Time)
+	// A new admission may be the mend, so it is worth retrying even after the alert.
+	if s.admitted && w.Drift && s.faults[0].gravity != urgent {
+		w.Mend = leaf.Time
+	}
+	// After "overdue", people need to hear that runs are back and the fault is still there.
+	if len(news) > 0 || w.Overdue && w.Drift {
+		w.Faults.name(keys, settle)
+		w.alert(leaf, r, news, s.faults)
+	}
+	if w.Pending = w.Faults.pending(keys, settle); leaf.Time.Instant().Before(w.Mend.Instant().Add(settle)) {
+		w.Pending = earlier(w.Pending, w.Mend)
+	}
+}
+
+// alert names the news first, and then the run's other faults.
+func (w *watch) alert(leaf ledger.Leaf, r *record.Record, news, all []fault) {
+	w.Drift, w.Overdue, w.Failing = true, false, cmp.Or(w.Failing, leaf.Time)
 	n := about(notify.Drift, leaf)
-	n.Status, n.Reason, n.Detail, n.Since, n.Gates = r.Status, r.Reason, r.Detail, w.Failing, atFault(&r.Run.Problems)
+	n.Status, n.Reason, n.Detail, n.Since, n.Releases = r.Status, r.Reason, r.Detail, w.Failing, r.Releases()
+	for _, f := range all {
+		if !f.ofRun {
+			n.FaultCount++
+		}
+	}
+	for _, f := range slices.Concat(news, all) {
+		if f.ofRun || len(n.Faults) == gatesNamed || slices.Contains(n.Faults, f.Fault) {
+			continue
+		}
+		if n.Faults = append(n.Faults, f.Fault); f.Gate != "" && !slices.Contains(n.Gates, f.Gate) {
+			n.Gates = append(n.Gates, f.Gate)
+		}
+		if r.Run.Lists(f.Gate) && len(w.Listed) < gatesNamed && !slices.Contains(w.Listed, f.Gate) {
+			w.Listed = append(w.Listed, f.Gate)
+		}
+	}
 	w.post(n)
 }
 
-func (w *watch) recover(leaf ledger.Leaf, r *record.Record) {
+// clean takes in a run that found nothing wrong.
+func (w *watch) clean(leaf ledger.Leaf, r *record.Record) {
+	// Only a run at the end of its window can tell whether an address stays silent.
+	if silent := r.Run.Silent(); len(silent) > 0 {
+		w.Pending = silent[0].Since
+	}
+	if w.Mend = ""; w.Faults.standing() {
+		return
+	}
 	if w.Drift || w.Overdue {
 		n := about(notify.Recovered, leaf)
-		n.Status, n.Reason, n.Since, n.Detail = r.Status, r.Reason, w.Failing, "Every gate has proved its contract."
+		n.Status, n.Reason, n.Since, n.Releases = r.Status, r.Reason, w.Failing, r.Releases()
+		if n.Detail = "Every listed gate has proved its contract."; r.Reason == pipeline.ReasonIdle {
+			n.Detail = "The deployment is scaled to zero, and no gate answered."
+		}
+		if gone := slices.DeleteFunc(w.Listed, r.Run.Lists); len(gone) > 0 {
+			n.Detail += fmt.Sprintf(" These gates of the alert were removed from the inventory: %s.", strings.Trim(fmt.Sprintf("%q", gone), "[]"))
+		}
 		w.post(n)
 	}
-	w.Failing, w.Window, w.Drift, w.Hostile, w.Overdue = "", "", false, false, false
+	w.Failing, w.Listed, w.Drift, w.Overdue = "", nil, false, false
 }
 
-func (w *watch) warn(leaf ledger.Leaf, r *record.Record) {
-	expiring := r.Run.Expiring(r.Time.Instant())
-	lapsed := func(what string) bool {
-		return expiring[what] != "" && r.Time.Instant().After(expiring[what].Instant())
-	}
-	for _, what := range slices.Sorted(maps.Keys(expiring)) {
-		// What is renewed for a few days at a time is always expiring. Once is enough,
-		// and once more if it does lapse.
-		if w.Warned[what] == "" || lapsed(what) && w.Warned[what] == expiring[what] {
-			n := about(notify.Expiring, leaf, what)
-			n.Detail = record.ExpiryWarning(what, expiring[what], r.Time.Instant())
-			w.post(n)
-		}
-	}
-	for what := range r.Run.Expires {
-		if w.Warned == nil {
-			w.Warned = map[string]document.Time{}
-		}
-		if w.Warned[what] = expiring[what]; lapsed(what) {
-			w.Warned[what] = r.Time
-		}
-	}
+// owesWindow reports whether something waits to settle, and no retries are under way for it.
+func (w *watch) owesWindow(settle time.Duration, now time.Time) bool {
+	_, open := nextRetry(w.Window.Instant(), settle, now)
+	return !open && w.Pending.Instant().After(w.Window.Instant())
 }
 
-// retry returns when to run again, if the window is open and nobody has asked yet.
-func (w *watch) retry(settle time.Duration, now time.Time) (at time.Time, ok bool) {
-	if w.Window == "" || w.Hostile {
+// retry returns when to run again, unless that has been asked for. A retry may not
+// open a window of its own, or a rollout would make a chain that Lambda cuts off.
+func (w *watch) retry(settle time.Duration, now time.Time, mayOpen bool) (at time.Time, ok bool) {
+	if w.owesWindow(settle, now) {
+		if !mayOpen {
+			return at, false
+		}
+		w.Window = w.Pending
+	}
+	if w.Pending == "" {
 		return at, false
 	}
-	// The window's last run must end after it, or it would alert nobody.
-	if at, ok = nextRetry(w.Window.Instant(), settle, now); !ok && !w.Drift {
-		at, ok = now, true
+	// The window's last run must ask after its end, or it would alert nobody.
+	if at, ok = nextRetry(w.Window.Instant(), settle, now); !ok {
+		at = now
 	}
-	if !ok || w.Retry == document.TimeOf(at) {
-		return at, false
-	}
+	asked := w.Retry == document.TimeOf(at)
 	w.Retry = document.TimeOf(at)
-	return at, true
+	return at, !asked
 }
+
+// lastRun also serves a row that was written before it had Ran.
+func (w *watch) lastRun() document.Time { return cmp.Or(w.Ran, w.Started) }
 
 // late reports a deployment whose runs have stopped, and that nobody was told of.
 func (w *watch) late(p *plan, now time.Time) bool {
 	return !w.Overdue && p.exists() && !p.Dormant &&
-		p.Schedule.Overdue(w.Started.Instant(), now) && p.Schedule.Overdue(p.Since.Instant(), now)
+		p.Schedule.Overdue(w.lastRun().Instant(), now) && p.Schedule.Overdue(p.Since.Instant(), now)
 }
 
 func (w *watch) markOverdue(p *plan, now time.Time) {
 	w.Overdue = true
-	since := cmp.Or(w.Started, p.Since)
+	since := cmp.Or(w.lastRun(), p.Since)
 	w.post(&notify.Notification{
 		SchemaVersion: notify.Schema, ID: record.AttemptIDFor(notify.Overdue, p.ID(), string(since)), Type: notify.Overdue,
 		Time: document.TimeOf(now), Deployment: p.Deployment, Since: since,
-		Detail: fmt.Sprintf("No run has ended for %s; one is due every %s.", document.Roughly(now.Sub(since.Instant())), p.Schedule.Every()),
+		Detail: fmt.Sprintf("There has been no run for %s; one is due every %s.", document.Roughly(now.Sub(since.Instant())), p.Schedule.Every()),
 	})
 }
 
@@ -154,24 +214,4 @@ func about(change string, leaf ledger.Leaf, more ...string) *notify.Notification
 		SchemaVersion: notify.Schema, ID: record.AttemptIDFor(append(more, change, leaf.RecordSHA256)...), Type: change,
 		Time: leaf.Time, Deployment: leaf.Deployment, RecordSHA256: leaf.RecordSHA256,
 	}
-}
-
-func atFault(p *readback.Problems) []string {
-	const shown = 10
-	var gates []string
-	add := func(name string) {
-		if name != "" && len(gates) < shown && !slices.Contains(gates, name) {
-			gates = append(gates, name)
-		}
-	}
-	for _, token := range p.Invalid {
-		add(token.Instance)
-	}
-	for _, mismatch := range p.Mismatches {
-		add(mismatch.Instance)
-	}
-	for _, name := range p.Missing {
-		add(name)
-	}
-	return gates
 }

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/rollcall/rollcall/lib/challenge"
+	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/pki"
+	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/trust"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
 )
@@ -41,3 +43,9 @@ func Serve(t testing.TB, policy *trust.Readback, handler http.HandlerFunc) *chal
 
 // Tests fail handshakes on purpose.
 var quiet = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
+
+// Reply is the answer of a collector that makes no remarks.
+func Reply(tokens []string) (*challenge.Reply, error) {
+	body, err := document.Canonical(readback.ReplyBody{Tokens: tokens})
+	return &challenge.Reply{Body: body}, err
+}

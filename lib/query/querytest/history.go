@@ -52,6 +52,7 @@ func NewHistory(t testing.TB) *History {
 		m.Overlap, m.Provenance.Approver = []trust.Overlap{{ReleaseID: "1.0.0", Until: h.Minute(60)}}, "change-board"
 	}))
 	h.At(53).Admit(other.Inventory(2, func(v *trust.Inventory) { v.Idle, v.Instances = true, map[string]trust.Instance{} }))
+	clear(other.Gates)
 	h.At(53).Run(other, readback.Insufficient, nil)
 	h.At(54).Run(w, readback.Pass, held{"gate-0": h.First})
 	delete(w.Gates, "gate-2")

@@ -28,6 +28,12 @@ type Store struct {
 	Start, Now time.Time
 	Root       *document.PrivateKey
 
+	// Meanwhile, if set, happens once after the next run's gates have answered.
+	Meanwhile func()
+
+	// Unreachable keeps the collector down, whatever verdict is wanted.
+	Unreachable bool
+
 	credentials *challenge.Credentials
 }
 
@@ -96,8 +102,8 @@ func (s *Store) Deploy(w *trusttest.World) {
 func (s *Store) Run(w *trusttest.World, want readback.Status, held map[string]readback.Binding) {
 	s.T.Helper()
 	w.Now = s.Now
-	s.Collect = func(_ context.Context, r challenge.Request) ([]byte, error) {
-		if want == readback.Error {
+	s.Collect = func(_ context.Context, r challenge.Request) (*challenge.Reply, error) {
+		if want == readback.Error || s.Unreachable {
 			return nil, errors.New("the collector is down")
 		}
 		body := readback.ReplyBody{Tokens: []string{}}
@@ -110,7 +116,11 @@ func (s *Store) Run(w *trusttest.World, want readback.Status, held map[string]re
 				body.Tokens = append(body.Tokens, trusttest.Must(readback.Sign(w.Gates[name], w.Claims(name, r.Nonce, binding)))(s.T))
 			}
 		}
-		return document.Canonical(body)
+		if event := s.Meanwhile; event != nil {
+			s.Meanwhile = nil
+			event()
+		}
+		return challengetest.Reply(body.Tokens)
 	}
 	if result := s.Reconcile(s.T.Context(), pipeline.Request{Deployment: w.Deployment, Trigger: "test"}); result.Status != want {
 		s.T.Fatalf("got %s (%s); want %s", result.Status, result.Detail, want)
