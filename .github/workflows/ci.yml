@@ -22,7 +22,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # go install reads the history
+          fetch-depth: 0 # go install reads the history, and test/released builds a commit from it
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:

@@ -51,7 +51,7 @@ func index(patterns []string, name string) int {
 
 // forTests are packages that only tests may import, and that may import anything.
 func forTests(name string) bool {
-	return strings.HasSuffix(name, "test") || matches("localstack/", name)
+	return strings.HasSuffix(name, "test") || matches("localstack/", name) || matches("test/", name)
 }
 
 func (r rules) check(all []pkg) (faults []error) {
