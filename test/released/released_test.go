@@ -26,7 +26,7 @@ var deployment = document.Deployment{AgentID: "bot", Environment: "production"}
 var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"exits": exits, "has": has, "capture": capture, "replace": replace,
 	"scaffold": scaffold, "profile": profile, "evaluate": evaluate, "manifest": manifest, "release": release, "inventory": inventory, "records": records,
-	"gate": startGate, "await": await, "halt": halt,
+	"gate": startGate, "await": await, "tamper": tamper, "halt": halt,
 	"collector": startCollector, "mirror": startMirror, "verdict": verdict,
 	"serve": startServe, "receiver": setReceiver, "notified": notified, "end-leases": endLeases,
 	"forge": forge,

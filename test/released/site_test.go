@@ -86,6 +86,7 @@ type process struct {
 	ended   chan struct{}
 }
 
+// loggedURL finds --listen, which is the first address that a server logs.
 var loggedURL = regexp.MustCompile(`"url":"https?://([^"/]+)`)
 
 // start runs a server on a free port until it is stopped or the transcript ends.
