@@ -34,17 +34,10 @@ func (v *view) open(own, newest *trust.ReleaseRefs, source trust.Source) (*holdi
 	h := &holding{files: objects{}, head: v.head}
 	source = h.files.record(source)
 	var err error
-	if h.release, err = v.policy.OpenRelease(own, source); err != nil {
+	if h.release, h.newest, err = v.policy.OpenHeld(own, newest, source); err != nil {
 		return nil, err
 	}
-	if err := h.release.CheckPublished(source); err != nil {
-		return nil, err
-	}
-	h.newest = h.release
-	if newest.ReleaseID != own.ReleaseID {
-		h.newest, err = v.policy.OpenRelease(newest, source)
-	}
-	return h, err
+	return h, h.release.CheckPublished(source)
 }
 
 // withdraws finds what stops the gate without anything more being fetched.
@@ -65,14 +58,8 @@ func (v *view) withdraws(releaseID string) *Error {
 
 func nothing(string) ([]byte, error) { return nil, fs.ErrNotExist }
 
-// revokes asks of the newest release only that its manifest stands, so that
-// revoking a canary's contract leaves the release before it running.
 func (v *view) revokes(own, newest *trust.ReleaseRefs) *Error {
-	revocations := v.admission.Revocations
-	return Revoked.because(document.First(
-		revocations.CheckRelease(own),
-		revocations.CheckSigner(trust.TypeManifest, newest.Manifest.Ref),
-	))
+	return Revoked.because(v.admission.Revocations.CheckHeld(own, newest))
 }
 
 // replaces stops a contract whose successor could not be had. It is asked only

@@ -75,12 +75,11 @@ func (v *view) judge(c clock) *Error {
 	if v.held == nil {
 		return NoContract.because(errNotPulled)
 	}
-	now, release := c.after(v.head), v.held.release
-	return cmp.Or(
-		v.head.judge(c),
-		v.held.head.judge(c),
-		PolicyExpired.because(document.Within("policy", v.policy.Period().Covers(now))),
-		Inactive.because(v.held.newest.Manifest.CheckActive(release.Refs.ReleaseID, now)),
-		Expired.because(release.CheckPeriod(now)),
-	)
+	if err := cmp.Or(v.head.judge(c), v.held.head.judge(c)); err != nil {
+		return err
+	}
+	if halt := v.policy.Lapsed(v.held.release, v.held.newest, c.after(v.head)); halt != nil {
+		return State(halt.State).because(halt.Err)
+	}
+	return nil
 }
