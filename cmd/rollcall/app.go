@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os/user"
 
@@ -42,11 +41,18 @@ func (a *app) open() (*pipeline.Pipeline, error) {
 	}
 	store, err := embedded.Open(a.State)
 	if errors.Is(err, embedded.ErrNotProvisioned) {
-		return nil, fmt.Errorf("%s holds no rollcall store; run rollcall init, or name one with --state or --stack", a.State)
+		return nil, noStoreError(a.State)
 	} else if err != nil {
 		return nil, err
 	}
 	return a.use(store), nil
+}
+
+// noStoreError is a folder that holds no store.
+type noStoreError string
+
+func (dir noStoreError) Error() string {
+	return string(dir) + " holds no rollcall store; run rollcall init, or name one with --state or --stack"
 }
 
 // front returns what does the work of commands that write evidence.

@@ -101,7 +101,7 @@ func (t *tour) play() {
 
 	t.heading("3. Release 1.1.0 lowers a limit, but the rollout misses gate-3.")
 	t.edit("profile.yaml", `"1.0.0"`, `"1.1.0"`, "max_rows: 50", "max_rows: 20")
-	t.runAll(t.scaffold.releaseSteps())
+	t.runAll(t.scaffold.releaseSteps("--no-overlap"))
 	t.roll("1.1.0", "gate-1", "gate-2", "gate-4", "gate-5")
 	t.show(exitRefused, verify...)
 

@@ -78,13 +78,21 @@ func (a *app) readRelease(name string) (*contract.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
+	if profile := profileIn(draft); profile != nil {
+		return profile, nil
+	}
+	return nil, author.InFile(name, fmt.Errorf("is a %s; want a profile or a contract", draft.Type))
+}
+
+// profileIn returns nil unless the draft is a profile or a contract.
+func profileIn(draft *author.Draft) *contract.Profile {
 	switch body := draft.Body.(type) {
 	case *contract.Profile:
-		return body, nil
+		return body
 	case *contract.Contract:
-		return &body.Profile, nil
+		return &body.Profile
 	default:
-		return nil, author.InFile(name, fmt.Errorf("is a %s; want a profile or a contract", draft.Type))
+		return nil
 	}
 }
 

@@ -2,14 +2,11 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/rollcall/rollcall/lib/author"
-	"github.com/rollcall/rollcall/lib/document"
-	"github.com/rollcall/rollcall/lib/query"
 	"github.com/rollcall/rollcall/lib/trust"
 )
 
@@ -19,7 +16,8 @@ type manifestCmd struct {
 	signingFlags
 	Version        int64    `placeholder:"N" help:"The manifest's version. The default is the next in the store."`
 	ContractSigner string   `placeholder:"KID" help:"The contract's signer. The default is the store's key. With --version, no store is needed."`
-	Overlap        []string `placeholder:"RELEASE=UNTIL" sep:"none" help:"Keep an earlier release valid for a while (2h) or until a time."`
+	Overlap        []string `placeholder:"RELEASE=UNTIL" sep:"none" xor:"overlap" help:"Keep a release valid for a while (2h) or until a time, or end it (0s). By default the current one gets an hour, and running overlaps keep their ends."`
+	NoOverlap      bool     `xor:"overlap" help:"Keep no earlier release valid, and so stop their gates."`
 	Evaluation     string   `placeholder:"FILE" help:"The release's signed evaluation record, from rollcall eval sign."`
 	Approver       string   `help:"Who approved the release."`
 	Commit         string   `help:"The commit that it was built from."`
@@ -50,16 +48,9 @@ func (c *manifestCmd) Run(a *app) error {
 	if m.Overlap, err = parseOverlap(c.Overlap, now); err != nil {
 		return err
 	}
-	if m.Version, m.ContractSignerID = c.Version, cmp.Or(c.ContractSigner, m.ContractSignerID); m.Version == 0 || m.ContractSignerID == "" {
-		p, err := a.open()
-		if err != nil {
-			return err
-		}
-		version, signer, err := p.NextManifest(a.ctx, m.Deployment)
-		if err != nil {
-			return err
-		}
-		m.Version, m.ContractSignerID = cmp.Or(m.Version, version), cmp.Or(m.ContractSignerID, signer)
+	notes, err := c.follow(a, m, source, now)
+	if err != nil {
+		return err
 	}
 	draft, err := author.DraftOf(m)
 	if err != nil {
@@ -69,37 +60,51 @@ func (c *manifestCmd) Run(a *app) error {
 	if sameFile(out, c.Profile) {
 		return usagef("the manifest would replace %s; choose another name with --out", c.Profile)
 	}
-	if printed, err := c.sign(a, draft, out); err != nil || !printed {
+	printed, err := c.sign(a, draft, out)
+	if err != nil {
 		return err
+	}
+	if !printed {
+		for _, note := range notes {
+			a.warn("%s", note)
+		}
+		return nil
 	}
 	a.say("")
 	a.say("Version %d: release %s, contract %s.", m.Version, m.ReleaseID, m.ContractSHA256)
+	for _, note := range notes {
+		a.say("%s", note)
+	}
 	a.next(a.command(append([]string{"submit", out}, submit...)...) + ", with the authority envelope and the signed goal manifest")
 	return nil
 }
 
-func parseOverlap(flags []string, now time.Time) ([]trust.Overlap, error) {
-	var overlap []trust.Overlap
-	for _, flag := range flags {
-		at := strings.LastIndex(flag, "=")
-		if at < 0 || at == len(flag)-1 {
-			return nil, usagef("--overlap: want RELEASE=UNTIL, such as 1.4.0=2h, got %s", document.Quote(flag))
-		}
-		// To ParseSpan, 3600 is a year.
-		if _, err := strconv.Atoi(strings.TrimSpace(flag[at+1:])); err == nil {
-			return nil, usagef("--overlap: %s has no unit; write a length such as 3600s or 2h, or a date", document.Quote(flag))
-		}
-		until, err := query.ParseSpan(flag[at+1:], now)
-		if err != nil {
-			return nil, usagef("--overlap: %w", err)
-		}
-		if length, ok := query.ParseDuration(flag[at+1:]); ok {
-			until.End = now.Add(length)
-		}
-		if until.End.Before(now) {
-			return nil, usagef("--overlap: %s has ended already, so that release's gates would stop at once", document.Quote(flag))
-		}
-		overlap = append(overlap, trust.Overlap{ReleaseID: flag[:at], Until: document.TimeOf(until.End.Truncate(time.Second))})
+// follow fills in what m takes from the store, and returns sentences about its overlap.
+func (c *manifestCmd) follow(a *app, m *trust.Manifest, source *author.Draft, now time.Time) ([]string, error) {
+	m.Version, m.ContractSignerID = c.Version, cmp.Or(c.ContractSigner, m.ContractSignerID)
+	complete := m.Version != 0 && m.ContractSignerID != ""
+	none := []string{"No overlap: gates on any other release stop once this is submitted."}
+	if complete && c.NoOverlap {
+		return none, nil
 	}
-	return overlap, nil
+	p, err := a.open()
+	if _, absent := errors.AsType[noStoreError](err); absent && complete {
+		return withoutStore(m), nil
+	} else if err != nil {
+		return nil, err
+	}
+	// The version and the overlap follow from one admission, so a manifest that comes between makes this one stale.
+	next, err := p.NextManifest(a.ctx, m.Deployment)
+	if err != nil {
+		return nil, err
+	}
+	m.Version, m.ContractSignerID = cmp.Or(m.Version, next.Version), cmp.Or(m.ContractSignerID, next.Signer)
+	if c.NoOverlap {
+		return none, nil
+	}
+	admitted, err := p.Activity(a.ctx, next.After)
+	if err != nil {
+		return nil, err
+	}
+	return keepRunning(m, profileIn(source), admitted, now)
 }

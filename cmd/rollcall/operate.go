@@ -51,6 +51,12 @@ func (a *app) report(changes []operate.Change, extra map[string]any, next ...str
 		err = asExit(fmt.Errorf("%d of %d deployments not covered; %s: %w", len(missed), len(changes), missed[0].Deployment, missed[0].Err))
 		next = []string{"mend what is NOT_COVERED, and repeat the command"}
 	}
+	if len(changes) > 0 && !a.JSON {
+		a.table(rows...)
+	}
+	for _, c := range changes {
+		a.printEffect(c.Deployment, c.Effect)
+	}
 	if a.JSON {
 		if extra == nil {
 			extra = map[string]any{}
@@ -58,8 +64,8 @@ func (a *app) report(changes []operate.Change, extra map[string]any, next ...str
 		extra["changes"] = changes
 		return errors.Join(err, a.printJSON(extra))
 	}
-	if len(changes) > 0 {
-		a.table(rows...)
+	for _, c := range changes {
+		a.printRemaining(c.Remaining)
 	}
 	if len(changes) == 1 && changes[0].Result != nil {
 		a.say("")

@@ -92,6 +92,13 @@ func (a *app) printJSON(v any) error {
 
 var shellWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
+func shellQuote(word string) string {
+	if shellWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
 // command spells a rollcall command line that is safe to paste, for this store.
 func (a *app) command(args ...string) string {
 	words := []string{"rollcall"}
@@ -102,10 +109,7 @@ func (a *app) command(args ...string) string {
 		args = append([]string{"--state", a.State}, args...)
 	}
 	for _, arg := range args {
-		if !shellWord.MatchString(arg) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		words = append(words, arg)
+		words = append(words, shellQuote(arg))
 	}
 	return strings.Join(words, " ")
 }

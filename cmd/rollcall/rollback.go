@@ -2,14 +2,15 @@ package main
 
 import (
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/query"
 )
 
 type rollbackCmd struct {
 	deploymentArgs
 	Key     string `required:"" placeholder:"KEY" help:"A private key with the role manifest."`
-	To      string `placeholder:"RELEASE" help:"The release to go back to. The default is the one before the current."`
-	Overlap string `default:"1h" placeholder:"DURATION" help:"How long the current release stays valid, unless it is revoked (default: ${default})."`
+	To      string `placeholder:"RELEASE" help:"The release to go back to. The default is the one before the current, and a repeat then changes nothing."`
+	Overlap string `default:"1h" placeholder:"DURATION" help:"How long the current release stays valid, unless its gates have stopped (default: ${default})."`
 }
 
 func (c *rollbackCmd) Run(a *app) error {
@@ -25,5 +26,10 @@ func (c *rollbackCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.report(o.Rollback(a.ctx, d, c.To, overlap), nil, "move the gates back, submit an inventory that says so, and run "+a.verifyCommand(d))
+	changes := o.Rollback(a.ctx, d, c.To, overlap)
+	next := []string{"move the gates back, submit an inventory that says so, and run " + a.verifyCommand(d)}
+	if changes[0].Status == pipeline.Unchanged {
+		next = append(next, "to go further back, name the release with --to")
+	}
+	return a.report(changes, nil, next...)
 }

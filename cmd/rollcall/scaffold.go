@@ -96,11 +96,11 @@ func (c *scaffoldCmd) steps(rootKey string) [][]string {
 	}, c.releaseSteps()...)
 }
 
-func (c *scaffoldCmd) releaseSteps() [][]string {
+func (c *scaffoldCmd) releaseSteps(manifestFlags ...string) [][]string {
 	return [][]string{
 		{"sign", c.in("goal.yaml"), "--key", c.in("keys/goal.key")},
 		{"sign", c.in("profile.yaml"), "--key", c.in("keys/profile.key")},
-		{"manifest", c.in("profile.signed.json"), "--env", c.Env, "--key", c.in("keys/manifest.key")},
+		append([]string{"manifest", c.in("profile.signed.json"), "--env", c.Env, "--key", c.in("keys/manifest.key")}, manifestFlags...),
 		{"submit", c.in("manifest.signed.json"), c.in("profile.signed.json"), c.in("goal.signed.json"), c.in("authority.yaml")},
 	}
 }

@@ -69,9 +69,11 @@ func (f *signingFlags) sign(a *app, draft *author.Draft, out string) (printed bo
 		return false, err
 	}
 	if a.JSON {
-		return false, a.printJSON(map[string]string{
-			"file": out, "type": string(draft.Type), "sha256": envelope.Digest(), "key_id": envelope.KeyID,
-		})
+		said := map[string]any{"file": out, "type": draft.Type, "sha256": envelope.Digest(), "key_id": envelope.KeyID}
+		if m, ok := draft.Body.(*trust.Manifest); ok {
+			said["overlap"] = m.Overlap
+		}
+		return false, a.printJSON(said)
 	}
 	a.table(row("file", out), row("type", string(draft.Type)), row("sha256", envelope.Digest()), row("signer", envelope.KeyID))
 	return true, nil

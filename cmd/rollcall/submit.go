@@ -35,6 +35,7 @@ func (c *submitCmd) Run(a *app) error {
 	}
 	var deployments []document.Deployment
 	for _, outcome := range outcomes {
+		a.printEffect(outcome.Deployment, outcome.Effect)
 		switch {
 		case outcome.Status == record.Refused:
 			a.warn("%s: %s", outcome.File, outcome.Detail)

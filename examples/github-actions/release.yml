@@ -9,8 +9,10 @@ name: Release the agent
 on:
   workflow_dispatch:
     inputs:
-      replaces:
-        description: The release that is running now, which stays valid for an hour. Leave it empty the first time.
+      overlap:
+        description: >-
+          RELEASE=UNTIL, such as 1.4.0=1h, or 1.4.0=0s to stop its gates at once. It is needed only where the
+          new contract narrows the running one. Otherwise the running release stays valid for an hour.
 
 permissions: {}
 
@@ -49,9 +51,9 @@ jobs:
       - name: Sign
         env:
           KEY: kms:${{ vars.MANIFEST_KEY }}
-          REPLACES: ${{ inputs.replaces }}
+          OVERLAP: ${{ inputs.overlap }}
         run: >-
-          rollcall manifest profile.signed.json --env production --key "$KEY" ${REPLACES:+--overlap "$REPLACES=1h"}
+          rollcall manifest profile.signed.json --env production --key "$KEY" ${OVERLAP:+--overlap "$OVERLAP"}
           --commit "$GITHUB_SHA" --url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"
       - name: Submit
         run: rollcall submit manifest.signed.json profile.signed.json goal.signed.json authority.yaml

@@ -6,6 +6,7 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,6 +54,10 @@ type Change struct {
 	Status string           `json:"status"` // record.Admitted, pipeline.Unchanged or NotCovered
 	Detail string           `json:"detail"`
 	Result *pipeline.Result `json:"result,omitzero"` // of the run that followed
+	pipeline.Effect
+
+	// Remaining is set once contracts are revoked, whether or not they were before.
+	*Remaining
 
 	Err error `json:"-"` // why it is NotCovered
 }
@@ -136,8 +141,28 @@ func (o *Operator) send(ctx context.Context, files ...pipeline.File) ([]pipeline
 // submit sends one document with its companions.
 func (s *subject) submit(ctx context.Context, files ...pipeline.File) error {
 	outcomes, err := s.send(ctx, files...)
-	if err == nil && outcomes[0].Status == record.Admitted {
-		s.change.Status = record.Admitted
+	if err != nil {
+		return err
+	}
+	first, c := outcomes[0], s.change
+	if first.Status == record.Admitted {
+		c.Status = record.Admitted
+	}
+	c.Stops, c.Ends, c.Unknown = append(c.Stops, first.Stops...), append(c.Ends, first.Ends...), cmp.Or(c.Unknown, first.Unknown)
+	return nil
+}
+
+// already ends a change that an earlier call has made. That call may have died before
+// gates could hear of it, and a run then finishes what it left.
+func (s *subject) already(ctx context.Context, detail string) error {
+	s.change.Detail = detail
+	next, err := s.Reader.NextManifest(ctx, s.Deployment)
+	if err != nil || !next.Unfinished {
+		return err
+	}
+	s.change.Result = s.Front.Reconcile(ctx, pipeline.Request{Deployment: s.Deployment, Trigger: s.Actor})
+	if next, err = s.Reader.NextManifest(ctx, s.Deployment); err == nil && next.Unfinished {
+		err = fmt.Errorf("admission %d has not been published to the gates: %s", next.After.Seq, s.change.Result.Detail)
 	}
 	return err
 }

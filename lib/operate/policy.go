@@ -15,8 +15,8 @@ import (
 // Retire ends a deployment. No run follows, since there is nothing left to prove.
 func (o *Operator) Retire(ctx context.Context, d document.Deployment) []Change {
 	return o.each(ctx, []document.Deployment{d}, func(s *subject) error {
-		if s.change.Detail = "retired already"; s.policy.Retired {
-			return nil
+		if s.policy.Retired {
+			return s.already(ctx, "retired already")
 		}
 		s.change.Detail = fmt.Sprintf("trust policy version %d retires it", s.policy.Version+1)
 		return s.amend(ctx, func(p *trust.Policy) {
@@ -100,7 +100,7 @@ func (s *subject) moveContract(ctx context.Context, own []document.Key) error {
 		if err != nil {
 			err = &RefusedError{err}
 		} else {
-			err = s.reissue(ctx, &s.Releases[0], func(*trust.Manifest) {})
+			err = s.reissue(ctx, &s.Releases[0], 0, func(*trust.Manifest) {})
 		}
 		if err != nil {
 			return fmt.Errorf("%sits contract is still under the old key: %w", amended, err)

@@ -10,7 +10,9 @@ import (
 	"github.com/rollcall/rollcall/lib/author"
 	"github.com/rollcall/rollcall/lib/contract"
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
+	"github.com/rollcall/rollcall/lib/record"
 	"github.com/rollcall/rollcall/lib/trust"
 )
 
@@ -19,22 +21,30 @@ type Revocation struct {
 	Reason    string
 	Contracts []string
 	Current   bool     // the contract of the deployment's current release
+	All       bool     // that one, and those of the releases whose overlap has not ended
+	Releases  []string // the contracts of these releases, active or not
 	Keys      []string // kids or thumbprints
+}
+
+// NamesContracts reports whether r revokes more than keys.
+func (r Revocation) NamesContracts() bool {
+	return r.Current || r.All || len(r.Contracts)+len(r.Releases) > 0
+}
+
+// Remaining is what gates may still run after a revocation.
+type Remaining struct {
+	Active []pipeline.ReleaseGates `json:"still_active,omitzero"`
+
+	// Unchecked says why Active may be incomplete.
+	Unchecked string `json:"still_active_unknown,omitzero"`
 }
 
 // Revoke revokes contracts and keys in one deployment.
 func (o *Operator) Revoke(ctx context.Context, d document.Deployment, r Revocation) []Change {
 	return o.run(ctx, o.each(ctx, []document.Deployment{d}, func(s *subject) error {
-		for _, digest := range r.Contracts {
-			if err := s.checkOwn(ctx, digest); err != nil {
-				return err
-			}
-		}
-		if r.Current {
-			if len(s.Releases) == 0 {
-				return refusef("%s has no release", d)
-			}
-			r.Contracts = append(slices.Clip(r.Contracts), s.Releases[0].Contract.SHA256)
+		contracts, err := s.contracts(ctx, r)
+		if err != nil {
+			return err
 		}
 		thumbprints, unknown, err := s.Resolve(o.Reader.Source(ctx), r.Keys)
 		if err == nil && len(unknown) > 0 {
@@ -43,8 +53,57 @@ func (o *Operator) Revoke(ctx context.Context, d document.Deployment, r Revocati
 		if err != nil {
 			return err
 		}
-		return s.revoke(ctx, r.Reason, r.Contracts, thumbprints)
+		if err := s.revoke(ctx, r.Reason, contracts, thumbprints); err != nil || !r.NamesContracts() {
+			return err
+		}
+		for _, id := range r.Releases {
+			stopped := slices.ContainsFunc(s.change.Stops, func(stop pipeline.ReleaseGates) bool { return stop.ReleaseID == id })
+			if s.change.Status == record.Admitted && s.change.Unknown == "" && !stopped {
+				s.change.Detail += "; release " + id + " was no longer active"
+			}
+		}
+		s.change.Remaining = &Remaining{}
+		if s.change.Active, err = o.Reader.Active(ctx, d); err != nil {
+			s.change.Unchecked = err.Error()
+		}
+		return nil
 	}))
+}
+
+// contracts returns the digests of the contracts that r names.
+func (s *subject) contracts(ctx context.Context, r Revocation) ([]string, error) {
+	digests := slices.Clone(r.Contracts)
+	for _, digest := range digests {
+		if err := s.checkOwn(ctx, digest); err != nil {
+			return nil, err
+		}
+	}
+	for _, id := range r.Releases {
+		release, err := s.find(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		digests = append(digests, release.Contract.SHA256)
+	}
+	if r.Current || r.All {
+		if len(s.Releases) == 0 {
+			return nil, refusef("%s has no release", s.Deployment)
+		}
+		digests = append(digests, s.Releases[0].Contract.SHA256)
+	}
+	if r.All {
+		activity, err := s.Reader.Activity(ctx, s.Admission)
+		if err != nil {
+			return nil, err
+		}
+		// A release that only a policy has stopped is revoked too, since the next policy may restore it.
+		for _, v := range activity.Releases {
+			if !v.Ended {
+				digests = append(digests, v.Contract.SHA256)
+			}
+		}
+	}
+	return digests, nil
 }
 
 // checkOwn refuses a mistyped digest or agent, which would be admitted and leave
@@ -136,8 +195,8 @@ func (s *subject) revoke(ctx context.Context, reason string, contracts, thumbpri
 			body.KeyIDs, named = append(body.KeyIDs, thumbprint), append(named, "key "+thumbprint)
 		}
 	}
-	if s.change.Detail = "revoked already"; named == nil {
-		return nil
+	if named == nil {
+		return s.already(ctx, "revoked already")
 	}
 	key, err := s.signer(trust.TypeRevocation)
 	if err != nil {

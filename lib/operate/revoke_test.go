@@ -101,7 +101,7 @@ func TestRollback(t *testing.T) {
 	s.release(3, "1.1.0")
 	s.Now = s.Now.Add(10 * time.Minute)
 	s.want(s.rollback(""), "NOT_COVERED: the profile was refused (contract_expired)")
-	s.want(s.rollback("1.1.0"), `NOT_COVERED: "1.1.0" is the current release`)
+	s.want(s.rollback("1.1.0"), "UNCHANGED: release 1.1.0 is current already")
 	s.want(s.rollback("0.9"), `NOT_COVERED: "support-agent" in "production" has never had`)
 	s.want(s.as(s.Root).Rollback(t.Context(), s.Deployment, "1.0.0", 0), "NOT_COVERED: no given key holds the role manifest")
 
@@ -111,7 +111,8 @@ func TestRollback(t *testing.T) {
 	s.wantGate(gate.Active)
 
 	s.want(s.revoke(operate.Revocation{Current: true}), "ADMITTED FAIL contract_revoked")
-	changes := s.rollback("")
+	s.want(s.rollback(""), "NOT_COVERED: rolled back already, from release 1.1.0 to 1.0.0, but gates cannot run it (REVOKED)")
+	changes := s.rollback("1.1.0")
 	s.want(changes, "ADMITTED PASS")
 	documenttest.WantEqual(t, "a rollback from a revoked release", changes[0].Detail, "manifest version 5 has release 1.1.0")
 	s.want(s.rollback(""), `NOT_COVERED: release "1.0.0" cannot return`)

@@ -82,6 +82,7 @@ func (o *Operator) submitRoot(ctx context.Context, edit func(*trust.Root)) (*tru
 	changes := make([]Change, len(outcomes)-1)
 	for i, outcome := range outcomes[1:] {
 		changes[i] = Change{Deployment: outcome.Deployment, Status: record.Admitted, Detail: fmt.Sprintf("under root version %d", root.Version)}
+		changes[i].Effect = outcome.Effect
 		if outcome.Status == pipeline.Skipped {
 			changes[i].fail(errors.New(outcome.Detail))
 		}

@@ -28,15 +28,23 @@ type Outcome struct {
 	ContractSHA256 string `json:"contract_sha256,omitzero"`
 	Reason         string `json:"reason,omitzero"`
 	Detail         string `json:"detail,omitzero"`
+	Effect
 }
 
-// Submit admits files one by one: roots, policies, revocations, inventories, manifests.
+// Submit admits files, and says in the outcomes which gates that stops.
+func (p *Pipeline) Submit(ctx context.Context, files []File, submitter string) ([]Outcome, error) {
+	outcomes, err := p.Admit(ctx, files, submitter)
+	p.NoteEffects(ctx, files, outcomes)
+	return outcomes, err
+}
+
+// Admit admits files one by one: roots, policies, revocations, inventories, manifests.
 //
 // A file that cannot be read or placed refuses the whole call. After any other
 // refusal only revocations are still tried, since the rest may have been meant
 // to be judged under what was refused. An error means that the backend failed;
 // the outcomes so far stand, and the call is safe to repeat.
-func (p *Pipeline) Submit(ctx context.Context, files []File, submitter string) ([]Outcome, error) {
+func (p *Pipeline) Admit(ctx context.Context, files []File, submitter string) ([]Outcome, error) {
 	steps, bad, err := plan(files)
 	if err != nil {
 		outcome, err := p.refuse(ctx, bad, nil, &trust.Refusal{Code: trust.Malformed, Type: bad.kind, Err: err}, submitter)
@@ -79,7 +87,13 @@ func (s *submitted) outcome(status string) Outcome {
 }
 
 func (p *Pipeline) submit(ctx context.Context, s *submitted, submitter string) (Outcome, error) {
-	newest, changed, err := p.admit(ctx, s.claims.Deployment, submitter, s.judge)
+	newest, changed, err := p.admit(ctx, s.claims.Deployment, submitter, func(a *trust.Admitter) (*trust.Change, error) {
+		change, err := s.judge(a)
+		if err == nil && change != nil && s.kind == trust.TypeManifest {
+			err = a.CheckNotProlonged(s.envelope)
+		}
+		return change, err
+	})
 	if refusal, ok := trust.AsRefusal(err); ok {
 		blamed := *cmp.Or(s.companions[refusal.Type], s)
 		blamed.claims.Deployment = s.claims.Deployment

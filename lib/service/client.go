@@ -56,6 +56,8 @@ func (c *Client) Submit(ctx context.Context, files []pipeline.File, submitter st
 	if err != nil {
 		return nil, err
 	}
+	// The reply does not say which gates stop, since an older client refuses a member that it does not know.
+	c.Reader.NoteEffects(ctx, files, reply.Outcomes)
 	return reply.Outcomes, nil
 }
 

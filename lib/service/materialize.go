@@ -91,7 +91,7 @@ func (s *Service) admit(ctx context.Context, n *Notice) ([]pipeline.Outcome, err
 		files[i] = pipeline.File{Name: document.Clip(upload.Name, 512), Data: data}
 	}
 	submitter := cmp.Or(document.Clip(n.Submitter, 128), anonymous)
-	outcomes, err := s.Submit(ctx, files, submitter)
+	outcomes, err := s.Admit(ctx, files, submitter)
 	var accepted []document.Deployment
 	for _, outcome := range outcomes {
 		s.Log.InfoContext(ctx, "submitted", "request_id", n.RequestID, "submitter", submitter, "type", outcome.Type, "status", outcome.Status, "reason", outcome.Reason)

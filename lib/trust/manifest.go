@@ -32,8 +32,8 @@ type Provenance struct {
 	URL      string `json:"url,omitzero"`
 }
 
-// Each active release costs a challenge in every run.
-const maxOverlap = 16
+// MaxOverlap bounds an overlap, since each active release costs a challenge in every run.
+const MaxOverlap = 16
 
 // Check applies every rule that needs no other document and no clock.
 func (m *Manifest) Check() error {
@@ -54,8 +54,8 @@ func (m *Manifest) Check() error {
 }
 
 func (m *Manifest) checkOverlap() error {
-	if len(m.Overlap) > maxOverlap {
-		return document.Invalid("", "lists %d releases; the limit is %d", len(m.Overlap), maxOverlap)
+	if len(m.Overlap) > MaxOverlap {
+		return document.Invalid("", "lists %d releases; the limit is %d", len(m.Overlap), MaxOverlap)
 	}
 	seen := map[string]bool{m.ReleaseID: true}
 	for i, earlier := range m.Overlap {
