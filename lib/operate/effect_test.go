@@ -14,13 +14,15 @@ import (
 	"github.com/rollcall/rollcall/lib/operate"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port/porttest"
+	"github.com/rollcall/rollcall/lib/service"
 	"github.com/rollcall/rollcall/lib/trust"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
 )
 
-func (s *site) keep(id string, length time.Duration) func(*trust.Manifest) {
+// keepFirst puts release 1.0.0 in a manifest's overlap.
+func (s *site) keepFirst(length time.Duration) func(*trust.Manifest) {
 	return func(m *trust.Manifest) {
-		m.Overlap = append(m.Overlap, trust.Overlap{ReleaseID: id, Until: document.TimeOf(s.Now.Add(length))})
+		m.Overlap = append(m.Overlap, trust.Overlap{ReleaseID: "1.0.0", Until: document.TimeOf(s.Now.Add(length))})
 	}
 }
 
@@ -28,7 +30,7 @@ func (s *site) keep(id string, length time.Duration) func(*trust.Manifest) {
 func (s *site) rollOut() {
 	old := s.gates["gate-0"]
 	s.Profile.ReleaseID, s.Profile.Capabilities.Network.Domains = "2.0.0", nil
-	s.submit(s.Manifest(2, s.keep("1.0.0", time.Hour)), s.SignedProfile())
+	s.submit(s.Manifest(2, s.keepFirst(time.Hour)), s.SignedProfile())
 	s.start("2.0.0")
 	s.gates["gate-0"] = old
 	s.submit(s.Inventory(2, func(v *trust.Inventory) {
@@ -80,11 +82,11 @@ func TestTheGatesThatAreNamedAreTheGatesThatStop(t *testing.T) {
 			return s.stopsOf(documents...)
 		}, map[string]string{"gate-0": "INACTIVE"}},
 		"an overlap that has ended": {func(s *site) stops {
-			return s.stopsOf(s.Manifest(3, s.keep("1.0.0", 0)), s.SignedProfile())
+			return s.stopsOf(s.Manifest(3, s.keepFirst(0)), s.SignedProfile())
 		}, map[string]string{"gate-0": "INACTIVE"}},
 		"another contract for the release": {func(s *site) stops {
 			s.Profile.CertID = "cert-2"
-			return s.stopsOf(s.Manifest(3, s.keep("1.0.0", time.Hour)), s.SignedProfile())
+			return s.stopsOf(s.Manifest(3, s.keepFirst(time.Hour)), s.SignedProfile())
 		}, none},
 		"a harmless policy":          {policyWith(func(*site, *trust.Policy) {}), none},
 		"a dropped signer":           {policyWith(func(_ *site, p *trust.Policy) { p.Roles.Profile = nil }), both("UNAUTHORIZED")},
@@ -95,7 +97,7 @@ func TestTheGatesThatAreNamedAreTheGatesThatStop(t *testing.T) {
 		"a required document": {policyWith(func(_ *site, p *trust.Policy) { p.Requires = []string{"goal_manifest"} }), both("UNAUTHORIZED")},
 		"a signer that is replaced in the same call": {func(s *site) stops {
 			s.Keys[trust.TypeProfile] = s.NewKey(document.Ed25519, "profile")
-			return s.stopsOf(s.Policy(2), s.Manifest(3, s.keep("1.0.0", time.Hour)), s.SignedProfile())
+			return s.stopsOf(s.Policy(2), s.Manifest(3, s.keepFirst(time.Hour)), s.SignedProfile())
 		}, map[string]string{"gate-0": "UNAUTHORIZED"}},
 		"a revoked contract": {
 			func(s *site) stops { return s.revoke(operate.Revocation{Current: true})[0].Stops }, map[string]string{"gate-1": "REVOKED"},
@@ -148,11 +150,11 @@ func TestGatesWithNoStatedReleaseAreCountedApart(t *testing.T) {
 	s.submit(s.Inventory(2))
 	s.Profile.ReleaseID = "2.0.0"
 	unstated := &pipeline.Gates{Count: 25, Names: s.Names()[:20]}
-	documenttest.WantEqual(t, "the overlaps", s.try(s.Manifest(2, s.keep("1.0.0", time.Hour)), s.SignedProfile()).Ends, []pipeline.ReleaseGates{
+	documenttest.WantEqual(t, "the overlaps", s.try(s.Manifest(2, s.keepFirst(time.Hour)), s.SignedProfile()).Ends, []pipeline.ReleaseGates{
 		{ReleaseID: "1.0.0", Until: document.TimeOf(s.Now.Add(time.Hour)), Gates: &pipeline.Gates{}, Unstated: unstated, HeldTo: true},
 	})
-	documenttest.WantEqual(t, "an overlap that is carried over", len(s.try(s.Manifest(3, s.keep("1.0.0", time.Hour)), s.SignedProfile()).Ends), 0)
-	documenttest.WantEqual(t, "one that is cut short", s.try(s.Manifest(4, s.keep("1.0.0", time.Minute)), s.SignedProfile()).Ends, []pipeline.ReleaseGates{
+	documenttest.WantEqual(t, "an overlap that is carried over", len(s.try(s.Manifest(3, s.keepFirst(time.Hour)), s.SignedProfile()).Ends), 0)
+	documenttest.WantEqual(t, "one that is cut short", s.try(s.Manifest(4, s.keepFirst(time.Minute)), s.SignedProfile()).Ends, []pipeline.ReleaseGates{
 		{ReleaseID: "1.0.0", Until: document.TimeOf(s.Now.Add(time.Minute)), Gates: &pipeline.Gates{}, Unstated: unstated},
 	})
 }
@@ -225,4 +227,20 @@ func TestAReleaseThatIsNoLongerActiveCanBeRevoked(t *testing.T) {
 	s.release(2, "2.0.0")
 	documenttest.WantText(t, s.revoke(operate.Revocation{Releases: []string{"1.0.0"}})[0].Detail, "release 1.0.0 was no longer active")
 	s.want(s.rollback(""), `NOT_COVERED: release "1.0.0" cannot return`)
+}
+
+// A released client refuses a reply with a member that it does not know.
+func TestAStacksReplyDoesNotNameTheGates(t *testing.T) {
+	s := newSite(t)
+	s.split()
+	documenttest.WantEqual(t, "the releases that stop", len(s.stopsOf(s.Revocation(nil, []string{"profile"}))), 1)
+	client, _ := s.front.(*service.Client)
+	var replies string
+	for listed, err := range client.Transit.List(t.Context(), "replies/") {
+		s.must(err)
+		replies += string(trusttest.Must(client.Transit.Get(t.Context(), listed.Key))(t))
+	}
+	if !strings.Contains(replies, "ADMITTED") || strings.Contains(replies, "stops") {
+		t.Errorf("got the reply %s", replies)
+	}
 }
