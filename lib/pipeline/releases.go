@@ -21,7 +21,7 @@ func activeReleases(a *trust.Admission, overlaps []trust.Overlap, revocations tr
 				release.Until = overlap.Until
 			}
 		}
-		if (i == 0 || release.Until.Instant().After(now)) && revocations.CheckRelease(&a.Releases[i]) == nil {
+		if (i == 0 || release.Until.Instant().After(now)) && revocations.CheckHeld(&a.Releases[i], &a.Releases[0]) == nil {
 			releases = append(releases, release)
 		}
 	}

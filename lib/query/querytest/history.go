@@ -52,8 +52,7 @@ func NewHistory(t testing.TB) *History {
 		m.Overlap, m.Provenance.Approver = []trust.Overlap{{ReleaseID: "1.0.0", Until: h.Minute(60)}}, "change-board"
 	}))
 	h.At(53).Admit(other.Inventory(2, func(v *trust.Inventory) { v.Idle, v.Instances = true, map[string]trust.Instance{} }))
-	clear(other.Gates)
-	h.At(53).Run(other, readback.Insufficient, nil)
+	h.At(53).Run(other, readback.Insufficient, held{"gate-0": {}, "gate-1": {}, "gate-2": {}})
 	h.At(54).Run(w, readback.Pass, held{"gate-0": h.First})
 	delete(w.Gates, "gate-2")
 	w.Gates["gate-3"] = w.NewKey(document.P256, "key-3")
