@@ -92,7 +92,7 @@ func TestEveryFormatOpens(t *testing.T) {
 func TestANewerFormatIsRefused(t *testing.T) {
 	ctx := t.Context()
 	// A later version may have members that this one does not know.
-	newer := func(data []byte) []byte { return bytes.Replace(data, []byte(`.v1"`), []byte(`.v2","novel":1`), 1) }
+	newer := func(data []byte) []byte { return bytes.Replace(data, []byte(`.v1"`), []byte(`.v9","novel":1`), 1) }
 	for name, read := range map[string]func(*folder) error{
 		"folder": func(f *folder) error {
 			f.ok(os.WriteFile(filepath.Join(f.dir, "rollcall.json"), []byte(`{"format_version":2}`), 0o600))

@@ -55,6 +55,8 @@ func (s *stack) policiesRefuse(t *testing.T) {
 		{request{"kms:Sign", s.ContractKeys[0], signing}, "materialize"},
 		{request{"kms:Sign", s.LedgerKeys[0], signing}, "evidence"},
 		{request{"s3:PutObject", evidence + "admissions/1/1", creating}, "materialize"},
+		{request{"s3:PutObject", evidence + "upgrades/1/2", creating}, "materialize"},
+		{request{"s3:PutObject", evidence + "upgrades/1/2", replacing}, ""},
 		{request{"s3:PutObject", evidence + "heads/1.json", replacing}, "materialize"},
 		{request{"s3:PutObject", evidence + "commits/1", creating}, "evidence"},
 		{request{"s3:PutObject", evidence + "ledger/checkpoint", replacing}, "evidence"},

@@ -14,6 +14,7 @@ import (
 	"github.com/rollcall/rollcall/lib/audit"
 	"github.com/rollcall/rollcall/lib/author"
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/pipeline"
 )
 
 type auditCmd struct {
@@ -83,6 +84,9 @@ func (c *auditCmd) audit(a *app) (*audit.Report, error) {
 			return nil, err
 		}
 		t.LedgerKeys = []document.Key{key}
+	}
+	if t.ContractKeys, err = pipeline.PublicKeys(a.ctx, p.ContractKeys); err != nil {
+		return nil, fmt.Errorf("the store's heads cannot be checked without its contract keys: %w", err)
 	}
 	return audit.Store(a.ctx, p.Ledger, p.Objects, t)
 }

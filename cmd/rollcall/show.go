@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
@@ -78,6 +76,9 @@ func recordRows(leaf ledger.Leaf, r *record.Record) [][]string {
 	if r.Admission != nil {
 		rows = append(rows, row("admission", number(r.Admission.Seq)))
 	}
+	if r.Rules != nil {
+		rows = append(rows, row("rules", fmt.Sprintf("level %d, from admission %d", r.Rules.Level, r.Rules.From)))
+	}
 	for _, doc := range r.Documents {
 		named := record.Short(doc.SHA256)
 		if doc.KeyID != "" {
@@ -98,8 +99,12 @@ func recordRows(leaf ledger.Leaf, r *record.Record) [][]string {
 		if summary := r.Publication.Evaluation; summary != nil {
 			rows = append(rows, row("evaluated", summary.String()))
 		}
-		for _, fact := range slices.Sorted(maps.Keys(r.Publication.Compared)) {
-			rows = append(rows, row(map[bool]string{true: "compared with", false: "NOT compared with"}[r.Publication.Compared[fact]], fact))
+		for _, c := range r.Publication.Compared.List() {
+			if c.Made {
+				rows = append(rows, row("compared with", c.Fact+": "+c.Extent))
+			} else {
+				rows = append(rows, row("NOT compared with", c.Fact))
+			}
 		}
 	}
 	if r.Run != nil {

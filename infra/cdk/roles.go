@@ -20,7 +20,7 @@ func (r *Rollcall) grantSteps() {
 	grant(r.Materialize.Role,
 		sign(r.contractKeys...),
 		r.readObjects(everything),
-		allow("s3:PutObject", objects(r.EvidenceBucket, published...)...),
+		allow("s3:PutObject", objects(r.EvidenceBucket, admitted...)...),
 		allow("s3:GetObject", objects(r.transit, "uploads/*")...),
 		allow("s3:GetObject s3:PutObject", objects(r.transit, "replies/*", r.Materialize.inbox())...),
 		r.readRows(),

@@ -10,6 +10,7 @@ import (
 // What lies where in the evidence bucket.
 var (
 	published = []string{"heads/*", "admissions/*", "documents/*", "contracts/*", "roots/*"}
+	admitted  = append([]string{"upgrades/*"}, published...) // all that materialize writes
 	logged    = []string{"records/*", "commits/*", "ledger/*"}
 	replaced  = []string{"heads/*", "ledger/checkpoint"}
 )
@@ -68,7 +69,7 @@ func (r *Rollcall) guardEvidence() {
 	bucket.AddToResourcePolicy(replacing.toAnyone())
 
 	// Commits are unsigned, so whoever could create one could add to the log.
-	bucket.AddToResourcePolicy(deny("s3:PutObject", objects(bucket, published...)...).toAllBut(r.Materialize))
+	bucket.AddToResourcePolicy(deny("s3:PutObject", objects(bucket, admitted...)...).toAllBut(r.Materialize))
 	bucket.AddToResourcePolicy(deny("s3:PutObject", objects(bucket, logged...)...).toAllBut(r.Evidence))
 	bucket.AddToResourcePolicy(deny("s3:PutObject", objects(bucket, replayPin)...).toAllBut(r.Verify))
 }

@@ -11,6 +11,8 @@ import (
 
 // chain is what an audit remembers of a deployment's admissions.
 type chain struct {
+	trust.Rechecker
+
 	digests [][sha256.Size]byte // of those rechecked, from the first
 	since   []int64             // for each, the logged_at in ms by which it must have existed
 
@@ -20,9 +22,24 @@ type chain struct {
 
 func (c *checker) chain(d document.Deployment) *chain {
 	if c.chains[d] == nil {
-		c.chains[d] = &chain{}
+		c.begin(d, 0)
 	}
 	return c.chains[d]
+}
+
+// begin starts a deployment's chain after the admissions that an earlier audit has rechecked.
+func (c *checker) begin(d document.Deployment, rechecked int64) *chain {
+	ch := &chain{Rechecker: trust.Rechecker{Source: c.source, Roots: c.roots, Own: c.own}, digests: make([][sha256.Size]byte, rechecked)}
+	if rechecked == 0 {
+		ch.Past = trust.NewPast()
+	}
+	if c.upgrades != nil {
+		var err error
+		ch.Upgrades, err = c.upgrades(d)
+		c.report.note(trust.UpgradePrefix, err)
+	}
+	c.chains[d] = ch
+	return ch
 }
 
 func (ch *chain) rechecked() int64 { return int64(len(ch.digests)) }
@@ -72,7 +89,7 @@ func (c *checker) admission(d document.Deployment, seq int64) (*admission, error
 			return nil, err
 		}
 		c.report.Admissions++
-		c.report.note(next.key(), trust.Recheck(prev, next.Admission, c.source, c.roots))
+		c.report.note(next.key(), ch.Recheck(prev, next.Admission))
 		ch.digests = append(ch.digests, next.sum)
 	}
 	return c.load(d, seq)

@@ -16,7 +16,7 @@ import (
 // bundle gives faults in the report; an error means that r could not be read.
 func Bundle(ctx context.Context, r io.Reader, t Trust) (*Report, error) {
 	b := &bundle{}
-	b.checker = newChecker(t.Roots, b.held.get)
+	b.checker = newChecker(t, b.held.get)
 	if err := t.check(); err != nil {
 		return b.report.unfinished(err)
 	}
@@ -65,6 +65,7 @@ func (b *bundle) readOpening(t Trust) error {
 	data, err := b.expect(claimName, maxClaimBytes)
 	if err == nil {
 		b.claim, err = document.Parse[claim](data)
+		err = document.UnlessNewer(err, data, BundleSchema)
 	}
 	if err != nil {
 		return at(claimName, err)

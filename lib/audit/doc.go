@@ -1,7 +1,7 @@
 // Package audit checks the evidence: a whole store with [Store], or a bundle of
 // chosen deployments, offline, with [Bundle]. Both hold each record to its leaf
-// and its admission, judge each admission again back to the root, and require a
-// PASS to follow from what its record and those documents say.
+// and its admission, judge each admission again back to the root, by the rules of its
+// day, and require a PASS to follow from what its record and those documents say.
 //
 // # Bundles
 //
@@ -15,7 +15,7 @@
 // The first is shown here spaced. since is absent for "from the beginning", and
 // consistency unless the writer was given an older checkpoint.
 //
-//	{"schema_version": "rollcall.bundle.v1", "since": "2027-01-01T00:00:00Z",
+//	{"schema_version": "rollcall.bundle.v2", "since": "2027-01-01T00:00:00Z",
 //	 "deployments": [{"agent_id": "support", "environment": "prod",
 //	                  "until": "2027-03-09T10:00:00.2Z", "sealed": true}],
 //	 "consistency": {"size": 1200, "proof": ["<base64>"]}}
@@ -23,6 +23,7 @@
 // One section follows for each deployment, in that order:
 //
 //	documents/..., contracts/...  as stored, before the admission that needs them
+//	upgrades/<id>/<level>         as stored, before the first admission that it binds
 //	admissions/<id>/<seq>         as stored, from the first, before a leaf names them
 //	leaves/<id>/<seq>.json        {"index", "leaf", "proof"}, in the chain's order
 //	records/<sha256>.json         directly after its leaf
@@ -55,6 +56,10 @@
 //     falls outside the bundle. Only an audit of the store shows these.
 //   - That no admission, a revocation included, was logged before the first leaf and
 //     then ignored by every record in the bundle.
+//   - That no upgrade was left out, unless the bundle holds the record of an admission
+//     that it binds. Admissions from before the period may thus be judged by older rules.
+//   - That a contract which came with no profile was signed outside the store. A bundle
+//     does not say which contract keys are the store's own, and holds no head.
 //
 // Of other deployments a bundle shows only hashes, and how many leaves they have
 // in all. Of its own it shows every admission up to the period's end, and a leaf

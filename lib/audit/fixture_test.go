@@ -58,7 +58,7 @@ func (f *fixture) open(store *embedded.Store) {
 	f.t.Cleanup(func() { f.ok(store.Close()) })
 	f.store, f.Pipeline = store, pipeline.New(store.Backend, store.Root, store.LedgerOrigin)
 	f.Clock, f.Collect = f.now, f.answer
-	f.trust = Trust{Roots: f.Roots, LedgerKeys: must(pipeline.PublicKeys(f.ctx, f.LedgerKeys))}
+	f.trust = Trust{Roots: f.Roots, LedgerKeys: must(pipeline.PublicKeys(f.ctx, f.LedgerKeys)), ContractKeys: must(pipeline.PublicKeys(f.ctx, f.ContractKeys))}
 }
 
 func (f *fixture) ok(err error) {

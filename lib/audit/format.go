@@ -11,8 +11,11 @@ import (
 	"github.com/rollcall/rollcall/lib/trust"
 )
 
-// BundleSchema is the schema_version of a bundle's first entry.
-const BundleSchema = "rollcall.bundle.v1"
+// The schema_version of a bundle's first entry. The first had no upgrades, and is still read.
+const (
+	BundleSchema      = "rollcall.bundle.v2"
+	firstBundleSchema = "rollcall.bundle.v1"
+)
 
 // The entries that a bundle has and a store does not.
 const (
@@ -60,7 +63,10 @@ type consistency struct {
 
 // Check refuses a claim that covers nothing, or something twice.
 func (c *claim) Check() error {
-	err := document.First(document.CheckSchema(c.SchemaVersion, BundleSchema), document.CheckFilled("deployments", c.Deployments))
+	err := document.First(
+		document.OneOf(firstBundleSchema, BundleSchema)("schema_version", c.SchemaVersion),
+		document.CheckFilled("deployments", c.Deployments),
+	)
 	if err == nil && len(c.Deployments) > maxDeployments {
 		err = document.Invalid("deployments", "lists %d; the limit is %d", len(c.Deployments), maxDeployments)
 	}

@@ -12,9 +12,6 @@ import (
 	"github.com/rollcall/rollcall/lib/trust"
 )
 
-// clockSlack allows for a run and an admission being timed on different machines.
-const clockSlack = time.Minute
-
 // checkPass requires a PASS to follow from its own content and its admission.
 func (c *checker) checkPass(r *record.Record, a *admission) error {
 	state, err := c.open(a)
@@ -100,7 +97,7 @@ func checkTime(startedAt document.Time, state *trust.State, ch *chain) error {
 		return err
 	}
 	a, now := state.Admission, startedAt.Instant()
-	if a.Seq < int64(len(ch.since)) && now.Sub(time.UnixMilli(ch.since[a.Seq])) > clockSlack {
+	if a.Seq < int64(len(ch.since)) && now.Sub(time.UnixMilli(ch.since[a.Seq])) > trust.ClockSlack {
 		return fmt.Errorf("it checked admission %d, though admission %d was in the log before it started", a.Seq, a.Seq+1)
 	}
 	if admitted := a.Time.Instant(); admitted.After(now) {

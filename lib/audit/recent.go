@@ -17,8 +17,7 @@ import (
 func Recent(ctx context.Context, l *ledger.Ledger, objects port.Objects, t Trust, from ledger.Mark, more func(leaves int64) bool) (ledger.Mark, *Report, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := &store{objects: objects, given: t.LedgerKeys, stop: stop}
-	s.checker = newChecker(t.Roots, func(key string) ([]byte, error) { return s.get(ctx, key) })
+	s := newStore(ctx, objects, t, stop)
 	reached, err := from, t.check()
 	if err == nil && s.followRoots(ctx, &t) {
 		var log ledger.Report
@@ -53,7 +52,7 @@ func (c *checker) resume(leaf ledger.Leaf) {
 		if _, err := c.source(trust.AdmissionKey(leaf.Deployment, leaf.Admission)); err != nil {
 			return
 		}
-		c.chains[leaf.Deployment] = &chain{digests: make([][sha256.Size]byte, leaf.Admission-1), midway: true}
+		c.begin(leaf.Deployment, leaf.Admission-1).midway = true
 	}
 	ch := c.chains[leaf.Deployment]
 	for _, seq := range []int64{leaf.Admission, ch.rechecked()} {

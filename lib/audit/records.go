@@ -17,16 +17,20 @@ import (
 type checker struct {
 	report *Report
 	roots  []document.Key
+	own    []document.Key // the store's contract keys, if the auditor has them
 	source trust.Source
 	chains map[document.Deployment]*chain
 	cache  cache
+
+	// upgrades reads a deployment's from a store. It is nil for a bundle, which sends each in its place.
+	upgrades func(document.Deployment) (trust.Upgrades, error)
 
 	rootChain trust.Roots
 	rootFiles map[string][]byte
 }
 
-func newChecker(roots []document.Key, source trust.Source) *checker {
-	c := &checker{report: &Report{}, roots: roots, chains: map[document.Deployment]*chain{}, rootFiles: map[string][]byte{}}
+func newChecker(t Trust, source trust.Source) *checker {
+	c := &checker{report: &Report{}, roots: t.Roots, own: t.ContractKeys, chains: map[document.Deployment]*chain{}, rootFiles: map[string][]byte{}}
 	c.source = func(key string) ([]byte, error) {
 		if data, ok := c.rootFiles[key]; ok {
 			return data, nil
@@ -111,7 +115,7 @@ func (c *checker) checkAbout(leaf ledger.Leaf, r *record.Record) error {
 	case r.ReleaseID != want.ReleaseID || !abandoned && !slices.Equal(r.Documents, want.Documents):
 		return fmt.Errorf("its record's release and documents are not those of admission %d", a.Seq)
 	case r.Status == record.Admitted || r.Status == record.Published:
-		return c.checkDerived(leaf, a)
+		return c.checkDerived(leaf, r, a)
 	case r.Status == string(readback.Pass):
 		return c.checkPass(r, a)
 	default:
@@ -119,9 +123,13 @@ func (c *checker) checkAbout(leaf ledger.Leaf, r *record.Record) error {
 	}
 }
 
-// checkDerived makes a record again that depends on its admission alone.
-func (c *checker) checkDerived(leaf ledger.Leaf, a *admission) error {
-	want := record.OfAdmission(a.Admission)
+// checkDerived makes a record again that depends on its admission and upgrade alone.
+func (c *checker) checkDerived(leaf ledger.Leaf, r *record.Record, a *admission) error {
+	upgrade, err := c.chain(r.Deployment).loggedUpgrade(r)
+	if err != nil {
+		return err
+	}
+	want := record.OfAdmission(a.Admission, upgrade)
 	if a.Change == trust.TypeManifest {
 		publication, err := c.publication(a.Admission)
 		if err != nil {

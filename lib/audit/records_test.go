@@ -73,7 +73,7 @@ func TestForgedRecords(t *testing.T) {
 	} {
 		want[f.forge(pass, edit)] = what
 	}
-	want[f.forge(record.OfAdmission(f.admission(3)), func(r *record.Record) {
+	want[f.forge(record.OfAdmission(f.admission(3), nil), func(r *record.Record) {
 		r.Kind, r.Status = record.KindPublication, record.Published
 	})] = "not the one that admission 3 leads to"
 

@@ -18,6 +18,10 @@ import (
 type Trust struct {
 	Roots, LedgerKeys []document.Key
 	Saved             []byte // optional: a checkpoint that the log must extend
+
+	// ContractKeys are the store's own, each named by its thumbprint. Without them, a head
+	// that no key of the policy signed is a fault that says that it could not be checked.
+	ContractKeys []document.Key
 }
 
 func (t Trust) check() error {

@@ -8,6 +8,7 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/record"
+	"github.com/rollcall/rollcall/lib/trust"
 )
 
 // section is one deployment's part of a bundle.
@@ -37,6 +38,8 @@ func (s *section) audit() error {
 			err = s.readLeaf()
 		case strings.HasPrefix(s.name, admissionPrefix):
 			err = s.readAdmission()
+		case strings.HasPrefix(s.name, trust.UpgradePrefix):
+			err = s.readUpgrade()
 		case strings.HasPrefix(s.name, documentPrefix), strings.HasPrefix(s.name, contractPrefix):
 			err = s.readDocument()
 		default:
@@ -169,6 +172,11 @@ func (s *section) close() error {
 	s.checkLogged(d, named)
 	if named < ch.rechecked() {
 		s.report.note(admissionKey(d.ID(), named+1), errors.New("is named by no record in the bundle"))
+	}
+	for _, u := range ch.Upgrades {
+		if u.From > ch.rechecked() {
+			s.report.note(u.Key(), errors.New("binds no admission in the bundle"))
+		}
 	}
 	return s.held.forget()
 }

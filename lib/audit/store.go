@@ -24,8 +24,7 @@ import (
 func Store(ctx context.Context, l *ledger.Ledger, objects port.Objects, t Trust) (*Report, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := &store{objects: objects, given: t.LedgerKeys, stop: stop}
-	s.checker = newChecker(t.Roots, func(key string) ([]byte, error) { return s.get(ctx, key) })
+	s := newStore(ctx, objects, t, stop)
 	err := t.check()
 	if err == nil {
 		err = s.audit(ctx, l, t)
@@ -43,6 +42,13 @@ type store struct {
 
 	// stop ends the audit once the store fails, which the rules would take for damage.
 	stop context.CancelCauseFunc
+}
+
+func newStore(ctx context.Context, objects port.Objects, t Trust, stop context.CancelCauseFunc) *store {
+	s := &store{objects: objects, given: t.LedgerKeys, stop: stop}
+	s.checker = newChecker(t, func(key string) ([]byte, error) { return s.get(ctx, key) })
+	s.upgrades = func(d document.Deployment) (trust.Upgrades, error) { return s.upgradesOf(ctx, d) }
+	return s
 }
 
 func (s *store) get(ctx context.Context, key string) ([]byte, error) {
@@ -84,6 +90,7 @@ func (s *store) audit(ctx context.Context, l *ledger.Ledger, t Trust) error {
 	for _, id := range slices.Sorted(maps.Keys(newest)) {
 		s.report.note(admissionPrefix+id+"/", s.checkChain(id, newest[id]))
 	}
+	s.each(ctx, trust.UpgradePrefix, func(key string) error { return s.checkUpgrade(ctx, key) })
 	s.each(ctx, headPrefix, s.checkHead)
 	for _, prefix := range []string{documentPrefix, contractPrefix} {
 		s.each(ctx, prefix, func(key string) error {
@@ -174,36 +181,4 @@ func (s *store) checkChain(id string, newest int64) error {
 	s.checkLogged(label.Deployment, newest)
 	_, err = s.admission(label.Deployment, newest)
 	return err
-}
-
-func (s *store) checkHead(key string) error {
-	data, err := s.source(key)
-	if err != nil {
-		return err
-	}
-	e, err := document.ParseEnvelope(data)
-	if err != nil {
-		return err
-	}
-	label, err := document.ReadLabel(e.Payload)
-	if err != nil || trust.HeadKey(label.Deployment) != key {
-		return errors.New("is not the head of the deployment that it is named for")
-	}
-	head, _, err := trust.ParseHead(data, label.Deployment)
-	if err != nil {
-		return err
-	}
-	a, err := head.Admission(s.source)
-	if err != nil {
-		return faultf(key, "names an admission that the store does not hold: %v", err)
-	}
-	policy, err := trust.OpenPolicy(a, s.source, s.roots)
-	if err != nil {
-		return at(trust.AdmissionKey(a.Deployment, a.Seq), err)
-	}
-	// A head is signed even where the policy lists no key of rollcall's.
-	if signer, err := policy.Signer(trust.TypeHead, e.KeyID); err == nil && signer.Thumbprint() == e.KeyID {
-		return e.Verify(signer)
-	}
-	return nil
 }

@@ -119,7 +119,7 @@ func TestStoreWithEachObjectDamaged(t *testing.T) {
 		}
 	}
 
-	d, ahead := f.a.Deployment, trust.NewHead(f.admission(4), f.now(), clockSlack)
+	d, ahead := f.a.Deployment, trust.NewHead(f.admission(4), f.now(), trust.ClockSlack)
 	ahead.Seq = 5
 	for what, o := range map[string]overlay{
 		"not the name of an admission": {key: admissionPrefix + d.ID() + "/5", data: []byte("{}")},

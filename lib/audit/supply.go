@@ -20,6 +20,7 @@ const forgetBytes = 16 << 20
 type supplier struct {
 	*writer
 	document.Deployment
+	upgrades trust.Upgrades
 	newest   *trust.Admission // the last that the reader has rechecked
 	complete int64            // an admission whose documents the reader holds
 	sent     map[string]bool
@@ -47,7 +48,7 @@ func (s *supplier) source(ctx context.Context) trust.Source {
 	return func(key string) ([]byte, error) { return s.objects.Get(ctx, key) }
 }
 
-// advance sends the next admission, after all that trust.Recheck will read.
+// advance sends the next admission, after all that its recheck will read.
 func (s *supplier) advance(ctx context.Context) error {
 	prev, seq := s.newest, int64(1)
 	if prev != nil {
@@ -69,8 +70,23 @@ func (s *supplier) advance(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := s.sendUpgrades(seq); err != nil {
+		return err
+	}
 	s.newest = a
 	return s.sendWhole(ctx, a)
+}
+
+// sendUpgrades sends those that bind from admission seq. The reader never forgets them.
+func (s *supplier) sendUpgrades(seq int64) error {
+	for _, u := range s.upgrades {
+		if u.From == seq {
+			if err := s.putJSON(u.Key(), u); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (s *supplier) sendWhole(ctx context.Context, a *trust.Admission) error {

@@ -116,6 +116,10 @@ func (w *writer) consistency(ctx context.Context, saved []byte, keys []document.
 
 func (w *writer) writeSection(ctx context.Context, s stretch) error {
 	supply := &supplier{writer: w, Deployment: s.Deployment, sent: map[string]bool{}}
+	var err error
+	if supply.upgrades, err = trust.LoadUpgrades(supply.source(ctx), s.Deployment, port.ErrNotFound); err != nil {
+		return err
+	}
 	var batch []ledger.Leaf
 	filter := ledger.Filter{AgentID: s.AgentID, Environment: s.Environment, Since: s.first.LoggedAt.Instant()}
 	for leaf, err := range w.ledger.Leaves(ctx, filter) {

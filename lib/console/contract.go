@@ -25,6 +25,7 @@ type contractPage struct {
 	Before           *trust.ReleaseRefs // nil for a first release
 	Diff             contract.Difference
 	Evaluation       *evaluation.Summary
+	Compared         trust.Compared
 }
 
 // Critical reports whether a tool is a critical operation.
@@ -71,6 +72,13 @@ func (c *console) place(ctx context.Context, page *contractPage, environment str
 		}
 		if page.isOf(a) {
 			page.Published, page.Signer = &leaf, a.Releases[0].Contract.KeyID
+			publication, err := query.Reader(c.p).Record(ctx, leaf)
+			if err != nil {
+				return err
+			}
+			if publication.Publication != nil {
+				page.Compared = publication.Publication.Compared
+			}
 			return c.compare(ctx, page, a)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 const GoalSchema = "aidefend.agent-goal-manifest.v2"
 
 // Goal is the goal manifest of AID-M-003.004. Its meaning belongs to its owner;
-// only its form, bindings and period are checked.
+// only its form, bindings, period and generation are checked.
 type Goal struct {
 	SchemaVersion           string         `json:"manifest_schema_version"`
 	GoalID                  string         `json:"goal_id"`
@@ -64,6 +64,12 @@ func (g *Goal) checkPredecessor() error {
 		return err
 	}
 	return document.CheckDigest("", digest)
+}
+
+// PredecessorDigest names the goal manifest before this one. It is empty at generation 1.
+func (g *Goal) PredecessorDigest() (digest string) {
+	_ = document.Decode(g.Predecessor, &digest) // Check has allowed only a digest, or null
+	return digest
 }
 
 // Period is when the goal is in effect.

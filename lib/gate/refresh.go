@@ -83,10 +83,10 @@ func (g *Gate) authenticate(raw []byte, source trust.Source, old *view) (view, [
 		return view{}, nil, err
 	}
 	// A key that was good until now is believed when it reports its own revocation.
-	if err := v.policy.CheckHead(envelope, known); err != nil {
+	if err := (trust.HeadSigners{Policy: v.policy, Revocations: known}).Check(envelope); err != nil {
 		return view{}, nil, err
 	}
-	v.head = &head{claimed, raw, v.policy.CheckHead(envelope, v.admission.Revocations)}
+	v.head = &head{claimed, raw, trust.HeadSigners{Policy: v.policy, Revocations: v.admission.Revocations}.Check(envelope)}
 	return v, read[trust.AdmissionKey(claimed.Deployment, claimed.Seq)], nil
 }
 

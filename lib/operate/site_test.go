@@ -195,6 +195,7 @@ func (s *site) bundle() []byte {
 
 // faults audits the store and a bundle.
 func (s *site) faults(t audit.Trust, bundle []byte) (ofStore, ofBundle string) {
+	t.ContractKeys = s.publicKeys(s.ContractKeys)
 	return fmt.Sprint(trusttest.Must(audit.Store(s.T.Context(), s.Ledger, s.Objects, t))(s.T).Faults),
 		fmt.Sprint(trusttest.Must(audit.Bundle(s.T.Context(), bytes.NewReader(bundle), t))(s.T).Faults)
 }

@@ -16,6 +16,8 @@ type position struct {
 	newest  *trust.Admission // nil for an unknown deployment
 	head    *trust.Head      // nil unless one of signers signed it
 	signers []document.Signer
+
+	upgrades trust.Upgrades // set once the deployment has been brought under today's rules
 }
 
 // Newest returns a deployment's newest admission, or nil if it has none.
@@ -52,9 +54,7 @@ func (p *Pipeline) locateUnder(ctx context.Context, d document.Deployment, signe
 
 func (at *position) ownHead(data []byte, d document.Deployment) *trust.Head {
 	head, e, err := trust.ParseHead(data, d)
-	if err != nil || !slices.ContainsFunc(at.signers, func(s document.Signer) bool {
-		return s.Key().ID == e.KeyID && e.Verify(s.Key()) == nil
-	}) {
+	if err != nil || (trust.HeadSigners{Own: keysOf(at.signers)}).Check(e) != nil {
 		return nil
 	}
 	return head
@@ -63,7 +63,7 @@ func (at *position) ownHead(data []byte, d document.Deployment) *trust.Head {
 // advance follows the chain from an admission, or from nil, to its end. No
 // signed head vouches for these links, so each is judged again from its documents.
 func (p *Pipeline) advance(ctx context.Context, d document.Deployment, from *trust.Admission) (*trust.Admission, error) {
-	for {
+	for chain := p.rechecker(ctx, from); ; {
 		seq := int64(1)
 		if from != nil {
 			seq = from.Seq + 1
@@ -73,7 +73,7 @@ func (p *Pipeline) advance(ctx context.Context, d document.Deployment, from *tru
 			return from, nil
 		}
 		if err == nil {
-			err = p.recheck(ctx, from, next)
+			err = p.recheck(ctx, chain, from, next)
 		}
 		if err != nil {
 			return nil, err
@@ -82,12 +82,36 @@ func (p *Pipeline) advance(ctx context.Context, d document.Deployment, from *tru
 	}
 }
 
-// recheck blames the chain, so that no refusal passes for a verdict on a release.
-func (p *Pipeline) recheck(ctx context.Context, prev, a *trust.Admission) error {
-	err := trust.Recheck(prev, a, p.Source(ctx), p.Roots)
-	if err == nil {
-		err = p.checkNotRevived(ctx, prev, a)
+// rechecker is for the admissions after from, or for the whole chain if that is nil.
+func (p *Pipeline) rechecker(ctx context.Context, from *trust.Admission) *trust.Rechecker {
+	chain := &trust.Rechecker{Source: p.Source(ctx), Roots: p.Roots}
+	if from == nil {
+		chain.Past = trust.NewPast()
 	}
+	return chain
+}
+
+// inventoryTurns bounds the inventories that are rechecked at once, since each may list 100,000 gates.
+var inventoryTurns = make(chan struct{}, 4)
+
+// recheck blames the chain, so that no refusal passes for a verdict on a release.
+func (p *Pipeline) recheck(ctx context.Context, chain *trust.Rechecker, prev, a *trust.Admission) (err error) {
+	// An upgrade is stored before the admissions that it binds, so it is read after them.
+	if chain.Upgrades.RulesAt(a.Seq) < trust.CurrentRules {
+		if chain.Upgrades, err = p.upgrades(ctx, a.Deployment); err != nil {
+			return err
+		}
+	}
+	switch a.Change {
+	case trust.TypeManifest:
+		if chain.Own, err = PublicKeys(ctx, p.ContractKeys); err != nil {
+			return err
+		}
+	case trust.TypeInventory:
+		inventoryTurns <- struct{}{}
+		defer func() { <-inventoryTurns }()
+	}
+	err = chain.Recheck(prev, a)
 	if refusal, ok := trust.AsRefusal(err); ok && refusal.Code != trust.BrokenChain {
 		return &trust.Refusal{Code: trust.BrokenChain, Type: trust.TypeAdmission, Err: errors.New(err.Error())}
 	}

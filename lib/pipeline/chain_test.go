@@ -40,6 +40,8 @@ func TestNoHeadHidesARevocation(t *testing.T) {
 	}
 	s.overwrite(trust.AdmissionKey(s.Deployment, 4), nil)
 	s.verify(readback.Error, pipeline.ReasonTrustUnavailable)
+	s.wantFault(trust.AdmissionKey(s.Deployment, 4), "is missing")
+	s.wantFault(key, "names an admission that the store does not hold")
 }
 
 func (s *site) head() *trust.Head {
@@ -79,6 +81,8 @@ func TestAlteredContractIsNeitherServedNorPassed(t *testing.T) {
 
 	_, err = s.Submit(t.Context(), files(s.Manifest(1)), "tester")
 	documenttest.WantError(t, err, "the stored trust chain is damaged")
+	s.wantFault(trust.AdmissionKey(s.Deployment, 3), "payload: is")
+	s.wantFault(trust.ContractPrefix(s.contractDigest()), "has been changed")
 }
 
 func TestStatusFollowsRunsAndChanges(t *testing.T) {
@@ -95,6 +99,8 @@ func TestStatusFollowsRunsAndChanges(t *testing.T) {
 	want("1.0.0 UNVERIFIED changed_since_last_run")
 	s.overwrite(trust.AdmissionKey(s.Deployment, 4), []byte("{}"))
 	want(" ERROR trust_unavailable")
+	s.wantFault("", "number 4: schema_version: is missing")
+	s.wantFault(trust.AdmissionKey(s.Deployment, 4), "is not an admission")
 }
 
 // unfinished leaves a revocation's admission beyond the head, as a crash would.
@@ -112,6 +118,8 @@ func TestAnUnsignedAdmissionRevokesNoMoreThanItsDocument(t *testing.T) {
 	s.overwrite(key, []byte(forged))
 	s.verify(readback.Error, string(trust.BrokenChain))
 	documenttest.WantEqual(t, "the head", s.head().Seq, 3)
+	s.wantFault(key, "its documents do not lead to it")
+	s.wantFault("leaf 4", "names admission 4 by a digest")
 }
 
 func TestAnotherProcessesAdmissionIsMadeDurableFirst(t *testing.T) {
@@ -132,4 +140,5 @@ func TestEvidenceLogsNoAdmissionThatDropsARevocation(t *testing.T) {
 	s.must(s.Objects.Create(t.Context(), trust.AdmissionKey(s.Deployment, 5), trusttest.Must(document.Canonical(forged))(t)))
 	_, err := s.Unlogged(t.Context(), s.Deployment, 5)
 	documenttest.WantError(t, err, "alters more than the policy")
+	s.wantFault(trust.AdmissionKey(s.Deployment, 5), "alters more than the policy")
 }

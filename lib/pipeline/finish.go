@@ -36,6 +36,10 @@ func (p *Pipeline) Confirm(ctx context.Context, d document.Deployment) (*trust.A
 	if err != nil {
 		return at.newest, err
 	}
+	// A deployment to which nothing is submitted comes under today's rules here.
+	if _, err := p.upgrade(ctx, d, at.newest); err != nil {
+		return at.newest, err
+	}
 	return at.newest, p.writeHead(ctx, at, policy)
 }
 
@@ -58,6 +62,9 @@ func (p *Pipeline) resume(ctx context.Context, at position) error {
 	if err != nil {
 		return fmt.Errorf("confirming admission %d: %w", at.newest.Seq, err)
 	}
+	if at.upgrades, err = p.upgrade(ctx, at.newest.Deployment, at.newest); err != nil {
+		return err
+	}
 	return p.finish(ctx, at)
 }
 
@@ -69,7 +76,7 @@ func (p *Pipeline) finish(ctx context.Context, at position) error {
 	if err != nil {
 		return err
 	}
-	records, spoiled := recordsOf(a, policy, func() (*trust.Release, error) { return p.publish(ctx, a, policy) })
+	records, spoiled := recordsOf(a, at.upgrades, policy, func() (*trust.Release, error) { return p.publish(ctx, a, policy) })
 	if records == nil {
 		return spoiled
 	}
@@ -82,8 +89,8 @@ func (p *Pipeline) finish(ctx context.Context, at position) error {
 // recordsOf returns an admission's records, or nil and an error that may pass. A
 // publication that no retry can mend must not block later admissions, so that
 // error comes with the records that still hold.
-func recordsOf(a *trust.Admission, policy *trust.Policy, published func() (*trust.Release, error)) ([]*record.Record, error) {
-	records := []*record.Record{record.OfAdmission(a)}
+func recordsOf(a *trust.Admission, upgrades trust.Upgrades, policy *trust.Policy, published func() (*trust.Release, error)) ([]*record.Record, error) {
+	records := []*record.Record{record.OfAdmission(a, upgrades.At(a.Seq))}
 	if a.Change != trust.TypeManifest {
 		return records, nil
 	}

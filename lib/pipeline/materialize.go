@@ -28,10 +28,18 @@ func (p *Pipeline) admit(ctx context.Context, d document.Deployment, submitter s
 		if err == nil && change == nil {
 			change, err = judge(admitter)
 		}
+		// The upgrade comes before a refusal is reported, so that what was refused cannot be
+		// slipped in under older rules. Anyone can name a deployment that does not exist.
+		if at.newest != nil || change != nil {
+			var failed error
+			if at.upgrades, failed = p.upgrade(ctx, d, at.newest); failed != nil {
+				return nil, false, storeFault(failed)
+			}
+		}
 		if err != nil || change == nil {
 			return at.newest, false, err
 		}
-		if err := document.First(p.checkNotRevived(ctx, at.newest, change.Admission), p.checkUnclaimed(ctx, change)); err != nil {
+		if err := p.checkUnclaimed(ctx, change); err != nil {
 			return at.newest, false, err
 		}
 		if err := p.storeDocuments(ctx, at, change); err != nil {

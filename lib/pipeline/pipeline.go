@@ -66,9 +66,13 @@ func Signers(ctx context.Context, ring port.Keyring) ([]document.Signer, error) 
 // PublicKeys returns the public halves of a keyring's keys, oldest first.
 func PublicKeys(ctx context.Context, ring port.Keyring) ([]document.Key, error) {
 	signers, err := Signers(ctx, ring)
+	return keysOf(signers), err
+}
+
+func keysOf(signers []document.Signer) []document.Key {
 	keys := make([]document.Key, len(signers))
 	for i, signer := range signers {
 		keys[i] = signer.Key()
 	}
-	return keys, err
+	return keys
 }

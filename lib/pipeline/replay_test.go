@@ -51,4 +51,6 @@ func TestLostReplayStoreIsAnErrorAndNoReset(t *testing.T) {
 		s.restart()
 	}
 	documenttest.WantEqual(t, "the database's files", database(), nil)
+
+	s.must(s.store.RemakeDatabase()) // an audit reads the index, and cannot finish without one
 }

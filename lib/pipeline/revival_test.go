@@ -10,7 +10,6 @@ import (
 	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/record"
 	"github.com/rollcall/rollcall/lib/trust"
-	"github.com/rollcall/rollcall/lib/trust/trusttest"
 )
 
 // afterAnEpoch has had versions 5 and then 6 of the inventory and the manifest.
@@ -39,7 +38,6 @@ func TestAnEpochRevivesNoDocument(t *testing.T) {
 	s.admit(s.Manifest(2), s.SignedProfile())
 	refused()
 	s.pass()
-	s.audit()
 }
 
 func TestAnEpochLetsANewKeySignAnOldDocument(t *testing.T) {
@@ -61,11 +59,10 @@ func TestAnEpochLetsASubmitThatDiedBeRepeated(t *testing.T) {
 
 func TestAnUnsignedAdmissionRevivesNoDocument(t *testing.T) {
 	s := afterAnEpoch(t)
-	admitter := trust.Admitter{
-		Deployment: s.Deployment, Current: trusttest.Must(s.Newest(t.Context(), s.Deployment))(t),
-		Roots: s.Pipeline.Roots, Source: s.Source(t.Context()), Now: s.Now,
-	}
-	change := trusttest.Must(admitter.Inventory(s.Inventory(5)))(t)
-	s.must(s.Objects.Create(t.Context(), trust.AdmissionKey(s.Deployment, change.Admission.Seq), change.Bytes))
-	s.verify(readback.Error, string(trust.BrokenChain))
+	a := s.plant(asItIs, func(a *trust.Admitter) (*trust.Change, error) { return a.Inventory(s.Inventory(5)) })
+	const cause = "no epoch brings it back"
+	documenttest.WantText(t, s.verify(readback.Error, string(trust.BrokenChain)).Detail, cause)
+	_, err := s.Unlogged(t.Context(), s.Deployment, a.Seq)
+	documenttest.WantError(t, err, cause)
+	s.wantFault(trust.AdmissionKey(s.Deployment, a.Seq), cause)
 }

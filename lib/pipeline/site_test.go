@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rollcall/rollcall/lib/audit"
 	"github.com/rollcall/rollcall/lib/challenge"
 	"github.com/rollcall/rollcall/lib/challenge/challengetest"
 	"github.com/rollcall/rollcall/lib/document"
@@ -37,15 +38,19 @@ type site struct {
 
 	// answer plays the collector and the gates.
 	answer func(challenge.Request) []string
+
+	faults []ledger.Fault // that an audit must find, since the test has done damage
 }
 
-// newSite marks the test as parallel, since no two sites share anything.
+// newSite marks the test as parallel, since no two sites share anything. The test ends with an audit.
 func newSite(t *testing.T) *site {
 	t.Parallel()
 	s := &site{World: trusttest.New(t), t: t, dir: filepath.Join(t.TempDir(), "state")}
 	s.store = trusttest.Must(embedded.Init(s.dir, s.Root.Key()))(t)
 	t.Cleanup(func() { s.must(s.store.Close()) })
+	t.Cleanup(s.audit)
 	s.intercept(nil)
+	s.must(s.Ledger.Sync(t.Context())) // as rollcall init does
 	s.Signer = trusttest.Must(pipeline.PublicKeys(t.Context(), s.ContractKeys))(t)[0]
 	_, s.credentials = challengetest.NewAuthority(t)
 	s.answer = s.honest
@@ -225,21 +230,34 @@ func (s *site) wantNowhere(secrets ...string) {
 	}
 }
 
-// audit checks the whole ledger, and judges the deployment's chain again.
+// wantFault says that the test has damaged the store, so that an audit must find a
+// fault whose place and cause have these texts in them.
+func (s *site) wantFault(where, what string) {
+	s.faults = append(s.faults, ledger.Fault{Where: where, What: what})
+}
+
+// audit checks the whole store, past any interception. It must find each fault that
+// the test has stated, and no other.
 func (s *site) audit() {
 	s.t.Helper()
-	ctx := s.t.Context()
-	report, err := s.Ledger.Audit(ctx, trusttest.Must(pipeline.PublicKeys(ctx, s.LedgerKeys))(s.t), func(_ ledger.Leaf, data []byte) error {
-		_, err := document.Parse[record.Record](data)
-		return document.First(err, document.CheckCanonical(data))
-	})
-	if err != nil || report.TotalFaults > 0 {
-		s.t.Fatalf("audit: %v, %+v", err, report.Faults)
+	ctx := context.WithoutCancel(s.t.Context()) // which has ended by the time of a cleanup
+	p := pipeline.New(s.store.Backend, s.store.Root, s.store.LedgerOrigin)
+	report := trusttest.Must(audit.Store(ctx, p.Ledger, p.Objects, audit.Trust{
+		Roots:        p.Roots,
+		LedgerKeys:   trusttest.Must(pipeline.PublicKeys(ctx, p.LedgerKeys))(s.t),
+		ContractKeys: trusttest.Must(pipeline.PublicKeys(ctx, p.ContractKeys))(s.t),
+	}))(s.t)
+	fits := func(got, want ledger.Fault) bool {
+		return strings.Contains(got.Where, want.Where) && strings.Contains(got.What, want.What)
 	}
-	var prev *trust.Admission
-	for i := range s.objects("admissions/" + s.ID() + "/") {
-		a := trusttest.Must(trust.LoadAdmission(s.Source(ctx), s.Deployment, int64(i+1)))(s.t)
-		s.must(trust.Recheck(prev, a, s.Source(ctx), s.Pipeline.Roots))
-		prev = a
+	for _, got := range report.Faults {
+		if !slices.ContainsFunc(s.faults, func(want ledger.Fault) bool { return fits(got, want) }) {
+			s.t.Errorf("the audit found a fault that the test does not state: %v", &got)
+		}
+	}
+	for _, want := range s.faults {
+		if !slices.ContainsFunc(report.Faults, func(got ledger.Fault) bool { return fits(got, want) }) {
+			s.t.Errorf("the audit did not find the fault %+v", want)
+		}
 	}
 }

@@ -22,10 +22,21 @@ func (p *Pipeline) Unlogged(ctx context.Context, d document.Deployment, seq int6
 			return nil, nil
 		}
 	}
-	var all []*record.Record
 	source := p.Source(ctx)
+	var prev *trust.Admission
+	if logged > 0 {
+		var err error
+		if prev, err = trust.LoadAdmission(source, d, logged); err != nil {
+			return nil, err
+		}
+	}
+	var all []*record.Record
+	chain := p.rechecker(ctx, prev)
 	for n := logged + 1; n <= seq; n++ {
-		a, err := p.loadLink(ctx, d, n)
+		a, err := trust.LoadAdmission(source, d, n)
+		if err == nil {
+			err = p.recheck(ctx, chain, prev, a)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -33,7 +44,7 @@ func (p *Pipeline) Unlogged(ctx context.Context, d document.Deployment, seq int6
 		if err != nil {
 			return nil, err
 		}
-		records, err := recordsOf(a, policy, func() (*trust.Release, error) {
+		records, err := recordsOf(a, chain.Upgrades, policy, func() (*trust.Release, error) {
 			release, err := policy.OpenRelease(&a.Releases[0], source)
 			if err != nil {
 				return nil, err
@@ -43,23 +54,7 @@ func (p *Pipeline) Unlogged(ctx context.Context, d document.Deployment, seq int6
 		if records == nil {
 			return nil, err
 		}
-		all = append(all, records...)
+		all, prev = append(all, records...), a
 	}
 	return all, nil
-}
-
-// loadLink reads an admission, which must be a legal successor of the one before.
-func (p *Pipeline) loadLink(ctx context.Context, d document.Deployment, seq int64) (*trust.Admission, error) {
-	a, err := trust.LoadAdmission(p.Source(ctx), d, seq)
-	if err != nil {
-		return nil, err
-	}
-	if seq == 1 {
-		return a, a.Follows(nil)
-	}
-	prev, err := a.Previous(p.Source(ctx))
-	if err != nil {
-		return nil, err
-	}
-	return a, p.checkNotRevived(ctx, prev, a)
 }

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -126,7 +125,7 @@ func (h *Held) describeRun(ctx context.Context, t *timeline, name string) error 
 	if err != nil {
 		return err
 	}
-	release := cmp.Or(a.Release(inventory.Instances[name].Release(a.Releases[0].ReleaseID)), &a.Releases[0])
+	release := a.HeldTo(inventory.Instances[name])
 	h.Attested = &Holding{release.ReleaseID, release.Contract.SHA256}
 	for _, d := range h.Gate.Differences {
 		switch d.Field {

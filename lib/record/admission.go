@@ -4,10 +4,21 @@ import (
 	"github.com/rollcall/rollcall/lib/trust"
 )
 
-// OfAdmission returns the record of an admission. It depends on nothing else, so
-// one that a crash left unlogged is logged later with the same bytes.
-func OfAdmission(a *trust.Admission) *Record {
+// Rules logs the upgrade that binds an admission. Its stored bytes follow from these
+// two numbers and the chain, so an audit can tell if it is removed or changed.
+type Rules struct {
+	Level trust.Rules `json:"level"`
+	From  int64       `json:"from_admission"`
+}
+
+// OfAdmission returns the record of an admission under an upgrade, or under nil for the
+// first rules. It depends on nothing else, so one that a crash left unlogged is logged
+// later with the same bytes.
+func OfAdmission(a *trust.Admission, under *trust.Upgrade) *Record {
 	r := about(a, KindAdmission, Admitted)
+	if under != nil {
+		r.SchemaVersion, r.Rules = SchemaV2, &Rules{under.Rules, under.From}
+	}
 	if a.Change == trust.TypeRevocation {
 		r.Kind = KindRevocation
 	}

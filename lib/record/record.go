@@ -75,6 +75,7 @@ type Record struct {
 	Publication *Publication `json:"publication,omitzero"`
 	Refusal     *Refusal     `json:"refusal,omitzero"`
 	Rotation    *Rotation    `json:"rotation,omitzero"`
+	Rules       *Rules       `json:"rules,omitzero"`
 	Run         *Run         `json:"run,omitzero"`
 }
 
@@ -90,7 +91,7 @@ type Publication struct {
 	Key     string           `json:"key"`
 
 	// Compared says which upstream facts the contract was held to, and which not.
-	Compared map[string]bool `json:"compared"`
+	Compared trust.Compared `json:"compared"`
 
 	Evaluation *evaluation.Summary `json:"evaluation,omitzero"`
 }

@@ -17,11 +17,11 @@ func TestAdmissionRecordDependsOnTheAdmissionAlone(t *testing.T) {
 	attempts := map[string]bool{}
 	for i, want := range []string{"admission policy", "admission inventory", "admission manifest", "revocation revocation"} {
 		a := trusttest.Must(trust.LoadAdmission(c.Get, c.Deployment, int64(i+1)))(t)
-		r := record.OfAdmission(a)
+		r := record.OfAdmission(a, nil)
 		documenttest.WantEqual(t, "kind and reason", r.Kind+" "+r.Reason, want)
 		documenttest.WantEqual(t, "the admission", r.Admission, &record.AdmissionRef{Seq: a.Seq, SHA256: a.Digest()})
 		stored := trusttest.Must(document.Canonical(r))(t)
-		documenttest.WantEqual(t, "made again", record.OfAdmission(a), trusttest.Must(document.Parse[record.Record](stored))(t))
+		documenttest.WantEqual(t, "made again", record.OfAdmission(a, nil), trusttest.Must(document.Parse[record.Record](stored))(t))
 		attempts[r.AttemptID] = true
 	}
 	documenttest.WantEqual(t, "distinct attempts", len(attempts), 4)
@@ -31,7 +31,7 @@ func TestPublicationIsAnAttemptOfItsOwn(t *testing.T) {
 	c := trusttest.New(t).NewChain().Deploy()
 	state := trusttest.Must(trust.Open(c.Current, c.Get, c.Roots()))(t)
 	r, digest := record.OfPublication(c.Current, state.Policy, state.Releases[0]), document.Digest(nil)
-	if r.AttemptID == record.OfAdmission(c.Current).AttemptID {
+	if r.AttemptID == record.OfAdmission(c.Current, nil).AttemptID {
 		t.Error("the ledger would take the publication for the admission")
 	}
 	documenttest.WantError(t, r.Entry(digest).Check(), "")
@@ -49,7 +49,7 @@ func TestRecordRules(t *testing.T) {
 		"status: want one of":  func(r *record.Record) { r.Status = "pass" },
 		"time: want":           func(r *record.Record) { r.Time = "" },
 	} {
-		r := record.OfAdmission(c.Current)
+		r := record.OfAdmission(c.Current, nil)
 		edit(r)
 		documenttest.WantError(t, r.Check(), want)
 	}

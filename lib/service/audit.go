@@ -10,6 +10,7 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/notify"
+	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/record"
 )
 
@@ -84,8 +85,12 @@ func (s *Service) auditFrom(ctx context.Context, from ledger.Mark) (ledger.Mark,
 	if err != nil {
 		return from, nil, err
 	}
+	own, err := pipeline.PublicKeys(ctx, s.ContractKeys)
+	if err != nil {
+		return from, nil, err
+	}
 	deadline := s.Clock().Add(auditTime)
-	return audit.Recent(ctx, s.Ledger, s.Objects, audit.Trust{Roots: s.Roots, LedgerKeys: []document.Key{key}}, from,
+	return audit.Recent(ctx, s.Ledger, s.Objects, audit.Trust{Roots: s.Roots, LedgerKeys: []document.Key{key}, ContractKeys: own}, from,
 		func(leaves int64) bool { return leaves == 0 || leaves < auditLeaves && s.Clock().Before(deadline) })
 }
 

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/record"
+	"github.com/rollcall/rollcall/lib/trust"
 )
 
 // inboxKey is where a step leaves a record for the evidence step. Only that step
@@ -68,7 +68,7 @@ func (s *Service) readInbox(ctx context.Context, step port.Topic, digest string)
 		err = errors.New("its bytes have another digest")
 	case !slices.Contains(mayRecord[step], r.Kind):
 		err = fmt.Errorf("%s may not record a %s", step, r.Kind)
-	case r.Time.Instant().After(s.Clock().Add(maxClockLead)):
+	case r.Time.Instant().After(s.Clock().Add(trust.ClockSlack)):
 		// logged_at never falls, so one such time would misdate every later leaf.
 		err = fmt.Errorf("its time, %s, is in the future", r.Time)
 	default:
@@ -79,5 +79,3 @@ func (s *Service) readInbox(ctx context.Context, step port.Topic, digest string)
 	}
 	return r, nil
 }
-
-const maxClockLead = time.Minute

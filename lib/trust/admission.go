@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -171,4 +172,10 @@ func (a *Admission) Release(id string) *ReleaseRefs {
 		}
 	}
 	return nil
+}
+
+// HeldTo returns the release that a gate must attest: the one that its inventory gives
+// it, or else the manifest's. The admission must have a release.
+func (a *Admission) HeldTo(gate Instance) *ReleaseRefs {
+	return cmp.Or(a.Release(gate.Release(a.Releases[0].ReleaseID)), &a.Releases[0])
 }

@@ -102,7 +102,7 @@ func TestAdmissionMustBeWhereItSaysItIs(t *testing.T) {
 
 func TestRecheckJudgesTheChangeAgain(t *testing.T) {
 	c := deployed(t)
-	recheck := func(prev, a *admission) error { return trust.Recheck(prev, a, c.Get, c.Roots()) }
+	recheck := func(prev, a *admission) error { return c.rechecker().Recheck(prev, a) }
 	wantRefusal(t, recheck(c.forge(c.Inventory(2), func(a *admission) { a.Time = c.in(-time.Hour) })), trust.OutsidePeriod, "issued_at")
 	wantRefusal(t, recheck(c.forge(c.Inventory(3), func(a *admission) { a.Inventory.JWKSSHA256 = document.Digest(nil) })),
 		trust.BrokenChain, "its documents do not lead to it")

@@ -28,6 +28,12 @@ type Admitter struct {
 	// Root is the newest root document. A first admission starts from it.
 	Root RootRef
 
+	// Rules is the level to judge by. Zero stands for CurrentRules.
+	Rules Rules
+
+	// Past, if set, holds every admission up to Current, and saves searching for them.
+	Past *Past
+
 	rootName string // the kid to give a policy's signer, if not its own
 }
 
@@ -108,7 +114,7 @@ func (a *Admitter) Inventory(e *document.Envelope) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	next, floor := a.next(TypeInventory), a.Current.inventoryFloor()
+	next, floor := a.next(TypeInventory), a.Current.floor(TypeInventory)
 	next.Inventory = &InventoryRef{VersionedRef{ref, inventory.Version, policy.Epoch}, jwksDigest(e.Payload)}
 	if err := document.First(
 		checkCanonical(TypeInventory, e),
@@ -116,6 +122,9 @@ func (a *Admitter) Inventory(e *document.Envelope) (*Change, error) {
 		TypeInventory.refuse(OutsidePeriod, inventory.Period().Covers(a.Now)),
 		next.Revocations.checkGates(inventory),
 	); err != nil || next.Inventory.VersionedRef == floor {
+		return nil, err
+	}
+	if err := a.checkNotRevived(TypeInventory, next.Inventory.VersionedRef); err != nil {
 		return nil, err
 	}
 	return a.change(next, signed(e, ref, policy.keys[ref.KeyID]))

@@ -14,7 +14,7 @@ func (a *Admitter) Release(files ReleaseFiles) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	floor := a.Current.manifestFloor()
+	floor := a.Current.floor(TypeManifest)
 	if ref.SHA256 == floor.SHA256 {
 		if files, err = a.complete(files); err != nil {
 			return nil, err
@@ -30,7 +30,7 @@ func (a *Admitter) Release(files ReleaseFiles) (*Change, error) {
 	refs := &release.Refs
 	if err := document.First(
 		files.checkCanonical(policy),
-		a.checkContractSigner(release, files),
+		checkContractSigner(a.Own, refs.Contract, files.Contract != nil),
 		TypeManifest.refuse(StaleVersion, refs.Manifest.replaces(floor, policy.Epoch)),
 		TypeManifest.refuse(OutsidePeriod, release.Manifest.until("").Covers(a.Now)),
 		release.CheckPeriod(a.Now),
@@ -52,6 +52,13 @@ func (a *Admitter) Release(files ReleaseFiles) (*Change, error) {
 				"%s is neither the current release nor in its overlap", document.Quote(overlap.ReleaseID)))
 		}
 		next.Releases = append(next.Releases, *earlier)
+	}
+	// These may search the chain, so they come after every cheaper reason to refuse.
+	if err := a.checkNotRevived(TypeManifest, refs.Manifest); err != nil {
+		return nil, err
+	}
+	if err := a.checkGoalCurrent(release); err != nil {
+		return nil, err
 	}
 	change, err := a.change(next, files.documents(refs, policy)...)
 	if err == nil && files.Contract == nil {
@@ -81,17 +88,18 @@ func (a *Admitter) complete(files ReleaseFiles) (ReleaseFiles, error) {
 	return files, nil
 }
 
-func (a *Admitter) checkContractSigner(release *Release, files ReleaseFiles) error {
-	signer := release.Refs.Contract
-	own := slices.Contains(a.Own, signer.Thumbprint)
+// checkContractSigner has rollcall's own keys sign only what a profile leads to.
+// supplied says whether the contract came signed already.
+func checkContractSigner(ownKeys []string, signer Ref, supplied bool) error {
+	own := slices.Contains(ownKeys, signer.Thumbprint)
 	switch {
-	case own && files.Contract != nil:
+	case own && supplied:
 		// Otherwise staging's contract could enter production past its profile role.
 		return TypeContract.refuse(UnauthorizedSigner, errors.New("was signed by rollcall itself; submit its profile instead"))
 	case own && signer.KeyID != signer.Thumbprint:
 		return TypeManifest.refuse(UnauthorizedSigner, document.Invalid("contract_signer_key_id",
 			"%s is an alias for rollcall's contract key; name it %s", document.Quote(signer.KeyID), signer.Thumbprint))
-	case !own && files.Contract == nil:
+	case !own && !supplied:
 		return TypeManifest.refuse(Missing, document.Invalid("contract_signer_key_id",
 			"%s is not a key of this rollcall; submit the contract that it signed", document.Quote(signer.KeyID)))
 	default:

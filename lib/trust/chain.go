@@ -35,10 +35,10 @@ func (a *Admission) Follows(prev *Admission) error {
 		err = a.Policy.replacesPolicy(prev.Policy)
 		rest.Policy = prev.Policy
 	case a.Change == TypeInventory && a.Inventory != nil:
-		err = a.Inventory.replaces(prev.inventoryFloor(), epoch)
+		err = a.Inventory.replaces(prev.floor(TypeInventory), epoch)
 		rest.Inventory = prev.Inventory
 	case a.Change == TypeManifest && len(a.Releases) > 0:
-		err = document.First(a.Releases[0].Manifest.replaces(prev.manifestFloor(), epoch), prev.holds(a.Releases[1:]))
+		err = document.First(a.Releases[0].Manifest.replaces(prev.floor(TypeManifest), epoch), prev.holds(a.Releases[1:]))
 		rest.Releases = prev.Releases
 	case a.Change == TypeRevocation && len(a.Revocations) > 0:
 		rest.Revocations = a.Revocations[:len(a.Revocations)-1]

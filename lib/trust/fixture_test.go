@@ -39,8 +39,12 @@ func (c chain) admit(docs ...any) {
 	for _, doc := range docs {
 		prev := c.Current
 		c.Apply(c.judge(doc))
-		documenttest.WantError(c.T, trust.Recheck(prev, c.Current, c.Get, c.Roots()), "")
+		documenttest.WantError(c.T, c.rechecker().Recheck(prev, c.Current), "")
 	}
+}
+
+func (c chain) rechecker() *trust.Rechecker {
+	return &trust.Rechecker{Source: c.Get, Roots: c.Roots(), Upgrades: trust.Upgrades{}.Completed(c.Deployment, nil)}
 }
 
 func (c chain) unchanged(doc any) {

@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -66,11 +67,32 @@ func (h *Head) Admission(source Source) (*Admission, error) {
 	return a, nil
 }
 
-// CheckHead refuses a head that no unrevoked contract key of the policy signed.
-func (p *Policy) CheckHead(e *document.Envelope, revocations Revocations) error {
-	ref, err := p.authenticate(TypeHead, e)
+// HeadSigners are the keys from which a reader takes a head. A gate has only the policy.
+// The pipeline has only its own keys, since it skips the admissions that a head vouches
+// for. An audit has both.
+type HeadSigners struct {
+	// Own are rollcall's contract keys. Even a revoked one signs, if there is no other,
+	// since that is how gates learn of its revocation.
+	Own []document.Key
+
+	// Policy, if set, adds its keys of the role contract, unless they are revoked.
+	Policy      *Policy
+	Revocations Revocations
+}
+
+// Check refuses a head that none of the keys signed.
+func (s HeadSigners) Check(e *document.Envelope) error {
+	for _, key := range s.Own {
+		if key.ID == e.KeyID && e.Verify(key) == nil {
+			return nil
+		}
+	}
+	if s.Policy == nil {
+		return TypeHead.distrust(UnauthorizedSigner, errors.New("is not signed by a contract key of this rollcall"))
+	}
+	ref, err := s.Policy.authenticate(TypeHead, e)
 	if err != nil {
 		return err
 	}
-	return revocations.CheckSigner(TypeHead, ref)
+	return s.Revocations.CheckSigner(TypeHead, ref)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 )
 
-// Source returns the object stored under a key.
+// Source returns the object stored under a key. It may be called from several goroutines at once.
 type Source func(key string) ([]byte, error)
 
 // AdmissionKey is where a deployment's admission number seq is stored.
@@ -20,6 +20,14 @@ const RootPrefix = "roots/"
 
 // RootKey is where a version of the root document is stored.
 func RootKey(version int64) string { return fmt.Sprintf("%s%012d", RootPrefix, version) }
+
+// UpgradePrefix is where upgrades are stored. Gates do not read them.
+const UpgradePrefix = "upgrades/"
+
+// UpgradeKey is where a deployment's upgrade to a level of rules is stored.
+func UpgradeKey(d document.Deployment, level Rules) string {
+	return fmt.Sprintf("%s%s/%06d", UpgradePrefix, d.ID(), level)
+}
 
 // HeadKey is where a deployment's head is stored.
 func HeadKey(d document.Deployment) string { return "heads/" + d.ID() + ".json" }

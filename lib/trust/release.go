@@ -179,16 +179,3 @@ func (r *Release) CheckPeriod(now time.Time) error {
 	}
 	return TypeGoal.refuse(OutsidePeriod, r.Goal.Period().Covers(now))
 }
-
-// Comparisons says which upstream facts the release was held to, and which not.
-func (r *Release) Comparisons(p *Policy) map[string]bool {
-	compared := map[string]bool{
-		string(TypeAuthority): r.Refs.Authority != nil,
-		string(TypeGoal):      r.Refs.Goal != nil,
-		"ceiling":             p.Ceiling != nil,
-	}
-	if r.Manifest.EvaluationSHA256 != nil {
-		compared[string(TypeEvaluation)] = r.Evaluation != nil
-	}
-	return compared
-}

@@ -80,10 +80,12 @@ func TestHeadNeedsAnUnrevokedContractKey(t *testing.T) {
 	head, e, err := trust.ParseHead(c.Objects[trust.HeadKey(c.Deployment)], c.Deployment)
 	documenttest.WantError(t, err, "")
 	policy := trusttest.Must(trust.OpenPolicy(c.Current, c.Get, c.Roots()))(t)
-	documenttest.WantError(t, policy.CheckHead(e, nil), "")
-	wantRefusal(t, policy.CheckHead(c.Resign(c.Keys[trust.TypeManifest], e), nil), trust.UnauthorizedSigner, "the role contract")
+	signers := trust.HeadSigners{Policy: policy}
+	documenttest.WantError(t, signers.Check(e), "")
+	wantRefusal(t, signers.Check(c.Resign(c.Keys[trust.TypeManifest], e)), trust.UnauthorizedSigner, "the role contract")
 	c.admit(c.revokeKey(e.KeyID))
-	wantRefusal(t, policy.CheckHead(e, c.Current.Revocations), trust.KeyRevoked, "head: its signer")
+	signers.Revocations = c.Current.Revocations
+	wantRefusal(t, signers.Check(e), trust.KeyRevoked, "head: its signer")
 
 	head.Seq++
 	_, err = head.Admission(c.Get)

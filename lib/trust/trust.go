@@ -10,10 +10,13 @@
 //
 // The roots themselves change through a chain of [Root] documents. Each admission
 // names the version in force, so history is judged under the roots of its day.
+// The rules of admission grow by numbered levels, and an [Upgrade] says from which
+// admission a level binds, so history is judged by the rules of its day too.
 package trust
 
 import (
 	"errors"
+	"time"
 
 	"github.com/rollcall/rollcall/lib/document"
 )
@@ -28,6 +31,7 @@ const (
 	HeadSchema       = "rollcall.head.v1"
 	RootSchema       = "rollcall.root.v1"
 	RotationSchema   = "rollcall.rotation.v1"
+	UpgradeSchema    = "rollcall.upgrade.v1"
 )
 
 // Type names a kind of document in messages and records.
@@ -47,7 +51,12 @@ const (
 	TypeAdmission  Type = "admission"
 	TypeHead       Type = "head"
 	TypeRoot       Type = "root"
+	TypeUpgrade    Type = "upgrade"
 )
+
+// ClockSlack is how far apart the clocks of two of rollcall's own processes may be.
+// It excuses no document: each must be valid by the clock of whoever judges it.
+const ClockSlack = time.Minute
 
 // Header opens each of rollcall's own signed documents.
 type Header struct {
@@ -91,6 +100,7 @@ const (
 	RootRemoved        Code = "root_removed"
 	EvaluationFailed   Code = "evaluation_not_passed"
 	EvaluationStale    Code = "evaluation_stale"
+	GoalSuperseded     Code = "goal_superseded"
 	BrokenChain        Code = "broken_admission_chain"
 )
 

@@ -37,23 +37,21 @@ func (r VersionedRef) risesFrom(current VersionedRef) error {
 	}
 }
 
-func (a *Admission) inventoryFloor() VersionedRef {
-	if a.Inventory == nil {
+// floor returns the current inventory or manifest, and nothing for another type.
+func (a *Admission) floor(t Type) VersionedRef {
+	switch {
+	case t == TypeInventory && a.Inventory != nil:
+		return a.Inventory.VersionedRef
+	case t == TypeManifest && len(a.Releases) > 0:
+		return a.Releases[0].Manifest
+	default:
 		return VersionedRef{}
 	}
-	return a.Inventory.VersionedRef
-}
-
-func (a *Admission) manifestFloor() VersionedRef {
-	if len(a.Releases) == 0 {
-		return VersionedRef{}
-	}
-	return a.Releases[0].Manifest
 }
 
 // NextManifestVersion is the lowest version that a new manifest may have.
 func (a *Admission) NextManifestVersion() int64 {
-	if floor := a.manifestFloor(); floor.Epoch == a.Policy.Epoch {
+	if floor := a.floor(TypeManifest); floor.Epoch == a.Policy.Epoch {
 		return floor.Version + 1
 	}
 	return 1

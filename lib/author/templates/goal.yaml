@@ -1,5 +1,6 @@
 # The goal manifest is the agent's approved mission. rollcall checks its
-# signature, bindings and period; what it means is its owner's business.
+# signature, bindings and period, and refuses a lower goal_generation than the
+# deployment has had. What it means is its owner's business.
 manifest_schema_version: aidefend.agent-goal-manifest.v2
 goal_id: answer-support-tickets
 agent_id: {{quote .AgentID}}

@@ -17,7 +17,7 @@ import (
 // A lock runs from the time of writing, so what a record rests on would lose its
 // lock before the record does. These prefixes hold all of that: checking the
 // newest record takes the log and its deployment's chain from their beginnings.
-var supporting = []string{"commits/", "ledger/tile/", "admissions/", "documents/", "contracts/", "roots/", "replay/"}
+var supporting = []string{"commits/", "ledger/tile/", "admissions/", "documents/", "contracts/", "roots/", "replay/", "upgrades/"}
 
 const (
 	locksPerCall = 500

@@ -27,7 +27,7 @@ func locking(t *testing.T, script ...[]answer) (func(hours float64) error, *awst
 var (
 	oneCommit     = []answer{versions(version("commits/0"))}
 	extended      = []answer{{Call: "PUT"}}
-	otherPrefixes = slices.Repeat([]answer{versions()}, 6)
+	otherPrefixes = slices.Repeat([]answer{versions()}, 7)
 )
 
 func TestLocksAreExtendedWhenDue(t *testing.T) {
@@ -37,8 +37,8 @@ func TestLocksAreExtendedWhenDue(t *testing.T) {
 		oneCommit, extended, otherPrefixes) // with half the margin gone
 	must(t, tick(1), tick(1.5), tick(24), tick(26))
 	wantText(t, fake.Call(1).URL.String()+fake.Call(1).Text, "/commits/0?", "retention", "versionId=v1", "GOVERNANCE", "2027-01-11T01:00:00Z")
-	wantText(t, fake.Call(16).Text, "2027-01-12T02:00:00Z")
-	for i, prefix := range []string{"ledger/tile/", "admissions/", "documents/", "contracts/", "roots/", "replay/"} {
+	wantText(t, fake.Call(18).Text, "2027-01-12T02:00:00Z")
+	for i, prefix := range []string{"ledger/tile/", "admissions/", "documents/", "contracts/", "roots/", "replay/", "upgrades/"} {
 		wantText(t, fake.Call(2+i).URL.Query().Get("prefix"), prefix)
 	}
 }
@@ -68,5 +68,5 @@ func TestLocksFollowALoweredRetention(t *testing.T) {
 	must(t, s.ExtendLocks(t.Context(), start))
 	s.Settings.RetentionDays = 4
 	must(t, s.ExtendLocks(t.Context(), start.Add(time.Hour)))
-	wantText(t, fake.Call(9).Text, "2027-01-06T02:00:00Z")
+	wantText(t, fake.Call(10).Text, "2027-01-06T02:00:00Z")
 }

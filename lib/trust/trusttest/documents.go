@@ -2,6 +2,7 @@ package trusttest
 
 import (
 	"crypto/rand"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -126,6 +127,21 @@ func (w *World) BindUpstream(authority string, edits ...func(*contract.Goal)) *d
 	}, edits))
 	w.Profile.GoalManifestSHA256 = goal.Digest()
 	return goal
+}
+
+// Build makes Profile that of a new build, with a goal manifest of a generation, and returns its release.
+func (w *World) Build(version, generation int64, edits ...func(*contract.Goal)) trust.ReleaseFiles {
+	w.Profile.AgentReleaseDigest = document.Digest([]byte(rand.Text()))
+	w.Profile.ReleaseID = w.Profile.AgentReleaseDigest[:8]
+	goal := w.BindUpstream(Authority, func(g *contract.Goal) {
+		if g.Generation = generation; generation > 1 {
+			g.Predecessor = jsontext.Value(strconv.Quote(document.Digest(nil)))
+		}
+		edited(g, edits)
+	})
+	files := w.Release(version)
+	files.Goal = goal
+	return files
 }
 
 // Binding is what a gate that holds Profile's contract attests.
