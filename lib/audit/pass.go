@@ -24,6 +24,7 @@ func (c *checker) checkPass(r *record.Record, a *admission) error {
 	if err := document.First(
 		checkOutcome(r),
 		checkGates(r.Run, state),
+		checkReleases(r.Releases(), state),
 		checkChallenges(r.Run.Challenges, state),
 		checkTime(r.Run.StartedAt, state, c.chain(r.Deployment)),
 	); err != nil {
@@ -66,6 +67,28 @@ func checkGates(run *record.Run, state *trust.State) error {
 		}
 	}
 	return document.CheckEqual("jwks_sha256", run.JWKSSHA256, "the inventory", state.Admission.Inventory.JWKSSHA256)
+}
+
+// checkReleases wants each gate counted under the release that it had to attest.
+// A record of the first schema may have no counts.
+func checkReleases(counted record.Releases, state *trust.State) error {
+	if counted == nil {
+		return nil
+	}
+	gates := map[string]int{}
+	for _, gate := range state.Inventory.Instances {
+		gates[state.Admission.HeldTo(gate).ReleaseID]++
+	}
+	for _, release := range counted {
+		if release.Gates != gates[release.ReleaseID] {
+			return fmt.Errorf("it counts %d gates on release %s, where the inventory has %d", release.Gates, document.Quote(release.ReleaseID), gates[release.ReleaseID])
+		}
+		delete(gates, release.ReleaseID)
+	}
+	if len(gates) > 0 {
+		return errors.New("its releases leave out one that gates run")
+	}
+	return nil
 }
 
 // checkChallenges wants one for each release that gates run. A release in the

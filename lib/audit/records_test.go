@@ -60,6 +60,8 @@ func TestForgedRecords(t *testing.T) {
 		"jti_disposition":          func(r *record.Record) { r.Run.JTIs = record.Unknown },
 		"jwks_sha256":              func(r *record.Record) { r.Run.JWKSSHA256 = document.Digest(nil) },
 		"expected_instances":       func(r *record.Record) { r.Run.Expected, r.Run.Readbacks = r.Run.Expected[1:], r.Run.Readbacks[1:] },
+		"it counts 2 gates":        func(r *record.Record) { r.Run.Releases[0].Gates-- },
+		"leave out one":            func(r *record.Record) { r.Run.Releases = record.Releases{} },
 		"has no readback":          func(r *record.Record) { r.Run.Readbacks = r.Run.Readbacks[1:] },
 		"attest with":              func(r *record.Record) { r.Run.Readbacks[0].KeyID = "key-1" },
 		"token digest of its own":  func(r *record.Record) { r.Run.Readbacks[0].TokenSHA256 = r.Run.Readbacks[1].TokenSHA256 },

@@ -72,7 +72,7 @@ func (c *console) place(ctx context.Context, page *contractPage, environment str
 		}
 		if page.isOf(a) {
 			page.Published, page.Signer = &leaf, a.Releases[0].Contract.KeyID
-			publication, err := query.Reader(c.p).Record(ctx, leaf)
+			publication, err := c.p.Reader().Record(ctx, leaf)
 			if err != nil {
 				return err
 			}

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -80,13 +79,12 @@ func (r *run) expectations() *readback.Expected {
 			})
 		}
 	}
-	fallback := bindings[current.ReleaseID]
 	return &readback.Expected{
 		Issuer: inventory.Issuer, Keys: inventory.KeySet(), Names: inventory.Names(),
 		MaxAge: policy.MaxAge.Duration(), Skew: policy.ClockSkew.Duration(),
 		Gate: func(name string) (readback.Gate, bool) {
 			gate, ok := inventory.Instances[name]
-			return readback.Gate{KeyIDs: gate.KeyIDs, Binding: cmp.Or(bindings[gate.Release(current.ReleaseID)], fallback)}, ok
+			return readback.Gate{KeyIDs: gate.KeyIDs, Binding: bindings[r.state.Admission.HeldTo(gate).ReleaseID]}, ok
 		},
 	}
 }

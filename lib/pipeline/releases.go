@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -59,8 +58,7 @@ func (r *run) countReleases(ctx context.Context, revocations trust.Revocations, 
 
 // heldTo returns the release that a gate had to attest.
 func (r *run) heldTo(gate string) *trust.ReleaseRefs {
-	a := r.state.Admission
-	return cmp.Or(a.Release(r.state.Inventory.Instances[gate].Release(a.Releases[0].ReleaseID)), &a.Releases[0])
+	return r.state.Admission.HeldTo(r.state.Inventory.Instances[gate])
 }
 
 // bindingOf returns a binding that no gate can attest where the release does not hold

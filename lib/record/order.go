@@ -4,10 +4,8 @@ import (
 	"time"
 
 	"github.com/rollcall/rollcall/lib/ledger"
+	"github.com/rollcall/rollcall/lib/trust"
 )
-
-// maxClockLead is how far ahead of the reader's clock a run may be dated and still count as recent.
-const maxClockLead = time.Minute
 
 // Outranks reports whether a run still speaks for its deployment when another is
 // logged after it. Runs are logged as they end, but it is the one that asked last
@@ -21,5 +19,5 @@ func Outranks(run, loggedLater ledger.Entry, now time.Time) bool {
 		return run.Admission > loggedLater.Admission
 	}
 	asked := run.Time.Instant()
-	return asked.After(loggedLater.Time.Instant()) && !asked.After(now.Add(maxClockLead))
+	return asked.After(loggedLater.Time.Instant()) && !asked.After(now.Add(trust.ClockSlack))
 }

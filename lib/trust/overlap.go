@@ -42,7 +42,7 @@ func (a *Admitter) CheckNotProlonged(e *document.Envelope) error {
 // admittedAfter reports whether the current manifest, ref, came in after a time.
 func (a *Admitter) admittedAfter(ref Ref, t time.Time) (bool, error) {
 	at := a.Current
-	for at.manifestFloor().SHA256 == ref.SHA256 {
+	for at.floor(TypeManifest).SHA256 == ref.SHA256 {
 		if !at.Time.Instant().After(t) {
 			return false, nil
 		}
