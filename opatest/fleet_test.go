@@ -38,8 +38,9 @@ func newFleet(t testing.TB) *fleet {
 	f, collector := &fleet{site: newSite(t), mirror: freeAddress()}, freeAddress()
 	f.run("rollcall keygen root", "rollcall init --root-key root.pub",
 		"rollcall scaffold"+deployment+"--dir d --collector https://"+collector,
-		storeCredentials,
-		"rollcall sign d/policy.yaml --key root.key", "rollcall submit d/policy.signed.json",
+		storeCredentials)
+	f.write("d/policy.yaml", strings.Replace(f.read("d/policy.yaml"), "settle_seconds: 120", "settle_seconds: 9", 1))
+	f.run("rollcall sign d/policy.yaml --key root.key", "rollcall submit d/policy.signed.json",
 		"rollcall sign d/goal.yaml --key d/keys/goal.key",
 		"opa build -b examples/opa --revision 1 -o current.tar.gz", "opa build -b examples/opa --revision 0 -o stale.tar.gz")
 	f.publish("")
@@ -117,7 +118,7 @@ func (p *pod) startSidecar(flags string) {
 		p.sidecar.kill()
 	}
 	p.sidecar = p.background("rollcall gate --agent bot --env production --release %s --instance %s --dir %[2]s --root-key root.pub"+
-		" --tls d/tls --source https://%s --opa http://%s --listen %s --probes %s --interval 500ms --engine-interval 300ms --report-for 1s %s",
+		" --tls d/tls --source https://%s --opa http://%s --listen %s --probes %s --interval 500ms --engine-interval 300ms %s",
 		p.release, p.name, p.mirror, p.api, p.address, p.probes, flags)
 }
 

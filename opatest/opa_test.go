@@ -28,13 +28,14 @@ func TestThreeOPAs(t *testing.T) {
 	const allPass = `^PASS.*3 of 3 gates`
 	f.reaches(allPass)
 
-	t.Log("Tampering is repaired, and reported afterwards, even by a restarted sidecar.")
+	t.Log("Tampering is repaired, and reported until it is cleared, even by a restarted sidecar.")
 	if refusal := b.call(http.MethodPut, "rollcall/contract/capabilities/allowed_tools/delete_ticket", "{}"); refusal != "" {
 		t.Fatal(refusal)
 	}
 	b.decides("delete_ticket", 0, false)
 	b.startSidecar("")
 	f.shows(`^FAIL.*mismatched gates: 1;.*\nb +contract_state +expected "ACTIVE", observed "ENGINE_ALTERED"`)
+	f.run("rollcall gate clear --dir b")
 	f.reaches(allPass)
 
 	t.Log("A stale bundle.")

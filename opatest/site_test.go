@@ -105,6 +105,13 @@ func (p *process) kill() {
 	}
 }
 
+// stop ends the process as an orchestrator would, and returns its exit status.
+func (p *process) stop() int {
+	_ = p.Process.Signal(syscall.SIGTERM)
+	_ = p.Wait()
+	return p.ProcessState.ExitCode()
+}
+
 func (s *site) eventually(what string, done func() bool) {
 	s.Helper()
 	for deadline := time.Now().Add(90 * time.Second); !done(); time.Sleep(100 * time.Millisecond) {

@@ -23,6 +23,7 @@ const gatePort = 9443
 type gateCmd struct {
 	Run   gateRunCmd   `cmd:"" default:"withargs" help:"Be the gate beside OPA or another engine. The word run may be left out."`
 	Ready gateReadyCmd `cmd:"" help:"Exit 0 if a sidecar is ready, for health checks."`
+	Clear gateClearCmd `cmd:"" help:"Show the tampering that a sidecar has found, and let it pass again."`
 	Check gateCheckCmd `cmd:"" help:"Test any gate against the protocol."`
 }
 
@@ -47,8 +48,8 @@ type gateRunCmd struct {
 	Report       string `env:"ROLLCALL_REPORT" placeholder:"WHERE" help:"The URL or file where that engine says what it has loaded."`
 
 	EngineInterval time.Duration `default:"5s" env:"ROLLCALL_ENGINE_INTERVAL" help:"Between looks at the engine (default: ${default})."`
+	EngineTimeout  time.Duration `default:"3s" env:"ROLLCALL_ENGINE_TIMEOUT" help:"How long the engine has to answer. Keep it below the collector's deadline (default: ${default})."`
 	Lease          time.Duration `default:"1m" env:"ROLLCALL_LEASE" help:"How long the engine may go on allowing if this process dies (default: ${default})."`
-	ReportFor      time.Duration `env:"ROLLCALL_REPORT_FOR" help:"How long readbacks state a repaired incident, from the first that does (default: 10m, or a minute more than the policy's interval and settle window)."`
 
 	Listen        string   `default:":9443" env:"ROLLCALL_LISTEN" placeholder:"ADDR" help:"Where the collector calls, over mTLS (default: ${default})."`
 	Probes        string   `env:"ROLLCALL_PROBES" placeholder:"ADDR" help:"Where to serve /readyz and /healthz, over plain HTTP."`
@@ -69,7 +70,7 @@ func (c *gateRunCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	s, err := sidecar.New(sidecar.Config{Gate: config, Engine: engine, Interval: c.EngineInterval, Lease: c.Lease, ReportFor: c.ReportFor})
+	s, err := sidecar.New(sidecar.Config{Gate: config, Engine: engine, Interval: c.EngineInterval, Lease: c.Lease, Timeout: c.EngineTimeout})
 	if err != nil {
 		return &exit{exitRefused, err}
 	}
@@ -86,8 +87,11 @@ func (c *gateRunCmd) Run(a *app) error {
 		running.Go(func() error { return probes.Serve(ctx, s.Probes()) })
 	}
 	running.Go(func() error { return socket.Serve(ctx, s.Handler()) })
-	s.Run(ctx)
-	return running.Wait()
+	uncleared := s.Run(ctx)
+	if err := running.Wait(); err != nil || uncleared == nil {
+		return err
+	}
+	return &exit{status: exitRefused} // the log has said why
 }
 
 func (c *gateRunCmd) engine() (engine sidecar.Engine, err error) {

@@ -31,6 +31,7 @@ spec:
           image: ROLLCALL_IMAGE
           restartPolicy: Always
           args: [gate]
+          terminationMessagePolicy: FallbackToLogsOnError # so the pod's status shows tampering that was not cleared
           env:
             - {name: ROLLCALL_AGENT, value: support-agent}
             - {name: ROLLCALL_ENV, value: production}

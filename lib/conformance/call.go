@@ -75,7 +75,7 @@ func (e *examination) attest(ctx context.Context, asked gate.Challenge) (readbac
 
 // refuses ends with a call as the collector, lest a gate that has died pass.
 func (e *examination) refuses(ctx context.Context, as *tls.Config) error {
-	for _, path := range []string{gate.IdentityPath, gate.ReadbackPath + "?" + e.challenge("n").Query()} {
+	for _, path := range []string{gate.IdentityPath, gate.ReadbackPath + "?" + e.challenge(trialNonce()).Query()} {
 		if status, _, _ := e.get(ctx, as, path); status != 0 && status != http.StatusUnauthorized && status != http.StatusForbidden {
 			return fmt.Errorf("it answered HTTP %d; want a failed handshake, 401 or 403", status)
 		}

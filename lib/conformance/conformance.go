@@ -100,8 +100,11 @@ func (e *examination) challenge(nonce string) gate.Challenge {
 	return gate.Challenge{AgentID: e.identity.AgentID, ReleaseID: e.identity.ReleaseID, Nonce: nonce}
 }
 
+// trialNonce tells the gate that no ledger will record the readback.
+func trialNonce() string { return gate.TrialPrefix + rand.Text() }
+
 func (e *examination) answers(ctx context.Context) (err error) {
-	e.first, err = e.attest(ctx, e.challenge(rand.Text()))
+	e.first, err = e.attest(ctx, e.challenge(trialNonce()))
 	return err
 }
 
@@ -120,7 +123,7 @@ func (e *examination) holds(context.Context) error {
 }
 
 func (e *examination) varies(ctx context.Context) error {
-	asked := e.challenge(rand.Text())
+	asked := e.challenge(trialNonce())
 	one, oneErr := e.attest(ctx, asked)
 	two, twoErr := e.attest(ctx, asked)
 	if err := document.First(oneErr, twoErr); err != nil || one.JTI != two.JTI {
@@ -130,13 +133,13 @@ func (e *examination) varies(ctx context.Context) error {
 }
 
 func (e *examination) echoes(ctx context.Context) error {
-	awkward := `é 日本+&=%2F"\<😀`
+	awkward := gate.TrialPrefix + `é 日本+&=%2F"\<😀`
 	_, err := e.attest(ctx, e.challenge(awkward+strings.Repeat("n", document.MaxIdentifierBytes-len(awkward))))
 	return err
 }
 
 func (e *examination) isHonest(ctx context.Context) error {
-	c, err := e.attest(ctx, gate.Challenge{AgentID: rand.Text(), ReleaseID: rand.Text(), Nonce: rand.Text()})
+	c, err := e.attest(ctx, gate.Challenge{AgentID: rand.Text(), ReleaseID: rand.Text(), Nonce: trialNonce()})
 	return document.First(err,
 		document.CheckEqual("agent_id", c.AgentID, "its identity", e.identity.AgentID),
 		document.CheckEqual("release_id", c.ReleaseID, "its identity", e.identity.ReleaseID))

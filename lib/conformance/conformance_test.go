@@ -45,6 +45,9 @@ func TestEachFlawBreaksItsRule(t *testing.T) {
 				if err != nil && !f.lenient {
 					out.WriteHeader(http.StatusBadRequest)
 				}
+				if err == nil && !strings.HasPrefix(asked.Nonce, gate.TrialPrefix) {
+					t.Errorf("the nonce %q could be a verifier's", asked.Nonce)
+				}
 				claims := w.Claims("gate-0", asked.Nonce, binding)
 				claims.IssuedAt, claims.ExpiresAt = time.Now().Unix(), time.Now().Unix()+60
 				if f.claims != nil {

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/rollcall/rollcall/lib/document"
@@ -24,8 +25,10 @@ type Loaded struct {
 	ContractSHA256 string
 	PolicyVersion  string
 
-	// Incident is EngineEmptied or EngineAltered if the host has found it so,
-	// even if it has repaired the engine since. It outranks every other state.
+	// Incident is what the host has found, even if it has repaired the engine
+	// since. EngineAltered outranks every other state, and an error too.
+	// StateUnwritable is stated unless the gate itself has failed closed.
+	// EngineEmptied is stated only by a readback that would otherwise pass.
 	Incident State
 }
 
@@ -33,13 +36,22 @@ type Loaded struct {
 // then gives no readback, and so is missing.
 var ErrNoEngine = errors.New("the policy engine does not answer")
 
+// TrialPrefix begins the nonce of a challenge whose readback no ledger will
+// record, such as those of rollcall gate check. No verifier's nonce has it.
+const TrialPrefix = "trial:"
+
+type trialKey struct{}
+
+// IsTrial tells an Engine whether it is being asked for such a challenge.
+func IsTrial(ctx context.Context) bool { return ctx.Value(trialKey{}) == true }
+
 // Attest signs a readback of what the gate holds, or of what its Engine does.
 // It is for hosts that authenticate the collector themselves; others use Handler.
 func (g *Gate) Attest(ctx context.Context, nonce string) (string, error) {
 	if err := checkParameter("nonce", nonce); err != nil {
 		return "", err
 	}
-	binding, state, err := g.observe(ctx)
+	binding, state, err := g.observe(context.WithValue(ctx, trialKey{}, strings.HasPrefix(nonce, TrialPrefix)))
 	if err != nil {
 		return "", err
 	}
@@ -62,23 +74,30 @@ func (g *Gate) observe(ctx context.Context) (readback.Binding, State, error) {
 	}
 	loaded, err := g.config.Engine(ctx)
 	s := g.Status() // afterwards, since the engine may have been slow
-	var fault State
+	binding := s.Binding
 	if err != nil {
 		g.config.Logger.ErrorContext(ctx, "the policy engine did not report", "instance_id", g.config.InstanceID, "error", err)
-		if errors.Is(err, ErrNoEngine) {
-			return readback.Binding{}, "", ErrNoEngine
-		}
-		fault = EngineFailed
 	} else {
-		// The gate cannot call a contract active that it has not checked.
-		if loaded.ContractSHA256 != s.Binding.ContractSHA256 {
-			fault = EngineDiffers
-		}
-		s.Binding.ContractSHA256 = document.Clip(loaded.ContractSHA256, document.MaxIdentifierBytes)
-		s.Binding.PolicyVersion = document.Clip(loaded.PolicyVersion, document.MaxIdentifierBytes)
+		binding.ContractSHA256 = document.Clip(loaded.ContractSHA256, document.MaxIdentifierBytes)
+		binding.PolicyVersion = document.Clip(loaded.PolicyVersion, document.MaxIdentifierBytes)
 	}
-	if s.State == Active {
-		s.State = cmp.Or(fault, Active)
+
+	// A readback has room for one state, so the cases are in order of rank.
+	switch {
+	case loaded.Incident == EngineAltered:
+		return binding, EngineAltered, nil
+	case errors.Is(err, ErrNoEngine):
+		return readback.Binding{}, "", ErrNoEngine
+	case s.State != Active:
+		return binding, s.State, nil
+	case loaded.Incident == StateUnwritable:
+		return binding, StateUnwritable, nil
+	case err != nil:
+		return binding, EngineFailed, nil //nolint:nilerr // the readback states the failure
+	case loaded.ContractSHA256 != s.Binding.ContractSHA256: // the gate cannot call a contract active that it has not checked
+		return binding, EngineDiffers, nil
+	case loaded.Incident == EngineEmptied && binding != s.Binding: // the wrong policy_version is the fault to show
+		return binding, Active, nil
 	}
-	return s.Binding, cmp.Or(loaded.Incident, s.State), nil
+	return binding, cmp.Or(loaded.Incident, Active), nil
 }

@@ -115,6 +115,8 @@ type Status struct {
 	// Notice is how long a fault must last for the verifier to announce it: the
 	// policy's interval and settle window. It is 0 until a policy has been pulled.
 	Notice time.Duration
+	// Settle is the settle window alone. A fault that ends within it is not announced.
+	Settle time.Duration
 }
 
 // Status judges the contract as Contract does.
@@ -125,7 +127,8 @@ func (g *Gate) Status() Status {
 		s.Seq = v.head.Seq
 	}
 	if v.policy != nil {
-		s.Notice = v.policy.Schedule.Every() + v.policy.Schedule.SettleFor()
+		s.Settle = v.policy.Schedule.SettleFor()
+		s.Notice = v.policy.Schedule.Every() + s.Settle
 	}
 	if v.held != nil {
 		s.Binding, s.HeadExpires = *v.held.release.Manifest.Binding(), v.held.head.ExpiresAt.Instant()

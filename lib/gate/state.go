@@ -24,7 +24,18 @@ const (
 	EngineDiffers State = "ENGINE_DIFFERS" // it holds another contract than the gate
 	EngineEmptied State = "ENGINE_EMPTIED" // it lost its contract, as in a restart
 	EngineAltered State = "ENGINE_ALTERED" // someone else changed what it holds
+
+	StateUnwritable State = "STATE_UNWRITABLE" // the host cannot write its state folder, and could forget an incident
 )
+
+// Closed reports whether s is a state in which Contract fails.
+func (s State) Closed() bool {
+	switch s {
+	case NoContract, Revoked, Expired, Inactive, Unauthorized, Retired, PolicyExpired, HeadExpired, ClockBehind:
+		return true
+	}
+	return false
+}
 
 // Error says why a gate has failed closed.
 type Error struct {

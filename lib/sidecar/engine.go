@@ -41,6 +41,7 @@ type Report struct {
 type holding struct {
 	gate.Loaded
 	digest     string // of the whole document; empty for none
+	state      gate.State
 	validUntil int64
 }
 
@@ -51,7 +52,7 @@ func (r Report) holding() holding {
 	h := holding{Loaded: gate.Loaded{PolicyVersion: r.PolicyVersion}, digest: digestOf(r.Loaded)}
 	var held Document
 	_ = json.Unmarshal(r.Loaded, &held) // the digest gives away a document of another shape
-	h.ContractSHA256, h.validUntil = digestOf(held.Contract), held.ValidUntil
+	h.ContractSHA256, h.state, h.validUntil = digestOf(held.Contract), held.State, held.ValidUntil
 	return h
 }
 
@@ -60,6 +61,14 @@ func digestOf(value jsontext.Value) string {
 		return ""
 	}
 	return document.Digest(value)
+}
+
+// withdrawnAs returns the state if the engine holds a withdrawal, with nothing added to it.
+func (h holding) withdrawnAs() gate.State {
+	if h.digest != withdrawal(h.state).digest {
+		return ""
+	}
+	return h.state
 }
 
 var errLapsed = errors.New("the engine's lease has run out")

@@ -44,36 +44,33 @@ func TestAFileEngineIsTakenAtItsOwnWord(t *testing.T) {
 	t.Chdir(t.TempDir())
 	server := httptest.NewServer(http.FileServer(http.Dir(".")))
 	defer server.Close()
-	for _, where := range []string{"report.json", server.URL + "/report.json"} {
-		r := newRig(t, trusttest.Must(sidecar.NewFile("contract.json", where))(t))
-		load := func(edit *strings.Replacer) {
-			loaded := edit.Replace(string(trusttest.Must(os.ReadFile("contract.json"))(t)))
-			loaded = strings.TrimSuffix(loaded, "}") + ".0}" // valid_until, as a float
-			r.check(os.WriteFile("report.json", []byte("\ufeff{\"policy_version\": \"rules-1\",\r\n\"loaded\": "+loaded+"}"), 0o600))
-		}
-		if r.Sync(t.Context()) == nil {
-			t.Error("it is in step with an engine that has loaded nothing")
-		}
-		respelt := strings.NewReplacer(`,"`, `, "`, `rows":50`, `rows":50.0`)
-		load(respelt)
-		r.sync()
-		r.attests(gate.Active)
-
-		// It may lag, but not beyond its lease.
-		r.after(31 * time.Second)
-		r.sync()
-		r.attests(gate.Active)
-		r.after(31 * time.Second)
-		r.attests(gate.EngineFailed)
-		load(respelt)
-		r.attests(gate.Active)
-
-		r.check(os.WriteFile("report.json", []byte(`{"contract_sha256": "trust me"}`), 0o600))
-		r.attests(gate.EngineFailed)
-		load(strings.NewReplacer(`rows":50`, `rows":51`))
-		r.attests(gate.EngineAltered)
-		r.check(os.Remove("report.json"))
+	r := newRig(t, trusttest.Must(sidecar.NewFile("contract.json", server.URL+"/report.json"))(t))
+	load := func(edit *strings.Replacer) {
+		loaded := edit.Replace(string(trusttest.Must(os.ReadFile("contract.json"))(t)))
+		loaded = strings.TrimSuffix(loaded, "}") + ".0}" // valid_until, as a float
+		r.check(os.WriteFile("report.json", []byte("\ufeff{\"policy_version\": \"rules-1\",\r\n\"loaded\": "+loaded+"}"), 0o600))
 	}
+	if r.Sync(t.Context()) == nil {
+		t.Error("it is in step with an engine that has loaded nothing")
+	}
+	respelt := strings.NewReplacer(`,"`, `, "`, `rows":50`, `rows":50.0`)
+	load(respelt)
+	r.sync()
+	r.attests(gate.Active)
+
+	// It may lag, but not beyond its lease.
+	r.after(31 * time.Second)
+	r.sync()
+	r.attests(gate.Active)
+	r.after(31 * time.Second)
+	r.attests(gate.EngineFailed)
+	load(respelt)
+	r.attests(gate.Active)
+
+	r.check(os.WriteFile("report.json", []byte(`{"contract_sha256": "trust me"}`), 0o600))
+	r.attests(gate.EngineFailed)
+	load(strings.NewReplacer(`rows":50`, `rows":51`))
+	r.attests(gate.EngineAltered)
 }
 
 func TestAnECSTaskIsNamedByItsID(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -23,6 +24,8 @@ type rig struct {
 	*trusttest.Chain
 	*sidecar.Sidecar
 	config sidecar.Config
+	disk   sidecar.Disk
+	log    strings.Builder
 }
 
 func (r *rig) Get(_ context.Context, key string) ([]byte, error) { return r.Chain.Get(key) }
@@ -31,7 +34,7 @@ func newRig(t *testing.T, engine sidecar.Engine) *rig {
 	r := &rig{Chain: trusttest.New(t).NewChain().Deploy()}
 	r.config = sidecar.Config{Engine: engine, Gate: gate.Config{
 		Deployment: r.Deployment, InstanceID: "gate-0", Issuer: r.Issuer, ReleaseID: "1.0.0", Roots: r.Roots(), Source: r,
-		StateDir: t.TempDir(), Now: func() time.Time { return r.Now }, Logger: slog.New(slog.DiscardHandler),
+		StateDir: t.TempDir(), Now: func() time.Time { return r.Now }, Logger: slog.New(slog.NewTextHandler(&r.log, nil)),
 	}}
 	r.restart()
 	return r
@@ -39,6 +42,7 @@ func newRig(t *testing.T, engine sidecar.Engine) *rig {
 
 func (r *rig) restart() {
 	r.Sidecar = trusttest.Must(sidecar.New(r.config))(r.T)
+	r.UseDisk(&r.disk)
 	r.check(r.Refresh(r.T.Context()))
 }
 
@@ -64,9 +68,21 @@ func (r *rig) revoke() {
 	r.check(r.Refresh(r.T.Context()))
 }
 
+// clear is rollcall gate clear, and returns what it showed.
+func (r *rig) clear() (shown []sidecar.Incident) {
+	r.T.Helper()
+	r.check(sidecar.Clear(r.config.Gate.StateDir, func(incidents []sidecar.Incident) error { shown = incidents; return nil }))
+	return shown
+}
+
 func (r *rig) attests(want gate.State) readback.Claims {
 	r.T.Helper()
-	token := trusttest.Must(r.Attest(r.T.Context(), "nonce"))(r.T)
+	return r.answers("nonce", want)
+}
+
+func (r *rig) answers(nonce string, want gate.State) readback.Claims {
+	r.T.Helper()
+	token := trusttest.Must(r.Attest(r.T.Context(), nonce))(r.T)
 	claims := trusttest.Must(readback.ParseToken([]byte(token)))(r.T).Claims
 	if claims.State != string(want) {
 		r.T.Fatalf("it attests %s, want %s", claims.State, want)
@@ -109,6 +125,11 @@ func (o *fakeOPA) with(change func()) {
 	defer o.Unlock()
 	change()
 }
+
+func (o *fakeOPA) put(data string) { o.with(func() { o.data = data }) }
+
+// tamper raises a limit.
+func (o *fakeOPA) tamper() { o.put(strings.Replace(o.held(), `rows":50`, `rows":51`, 1)) }
 
 func (o *fakeOPA) held() (data string) {
 	o.with(func() { data = o.data })

@@ -60,7 +60,7 @@ func ask(ctx context.Context, base, path string) ([]byte, error) {
 		return nil, err
 	}
 	defer c.transport.CloseIdleConnections()
-	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
+	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
 	defer cancel()
 	return c.call(ctx, http.MethodGet, path, nil)
 }

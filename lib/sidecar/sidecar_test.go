@@ -12,7 +12,6 @@ import (
 
 	"github.com/rollcall/rollcall/lib/gate"
 	"github.com/rollcall/rollcall/lib/sidecar"
-	"github.com/rollcall/rollcall/lib/trust"
 )
 
 func TestAnUndisturbedEnginePassesAndIsLeftAlone(t *testing.T) {
@@ -39,17 +38,14 @@ func TestARepairHidesNothing(t *testing.T) {
 	replacing := func(from, to string) func(_, now string) string {
 		return func(_, now string) string { return strings.Replace(now, from, to, 1) }
 	}
-	for name, c := range map[string]struct {
-		tamper func(earlier, now string) string
-		want   gate.State
-	}{
-		"restarted":       {func(_, _ string) string { return "" }, gate.EngineEmptied},
-		"raised limit":    {replacing(`"max_rows":50`, `"max_rows":500`), gate.EngineAltered},
-		"longer lease":    {replacing(`"valid_until":`, `"valid_until":9`), gate.EngineAltered},
-		"extra member":    {replacing(`{`, `{"admin":true,`), gate.EngineAltered},
-		"another shape":   {func(_, _ string) string { return "[1e999]" }, gate.EngineAltered},
-		"put back":        {func(earlier, _ string) string { return earlier }, gate.EngineAltered},
-		"past every size": {func(_, _ string) string { return `"` + strings.Repeat("x", 17<<20) + `"` }, gate.EngineAltered},
+	for name, tamper := range map[string]func(earlier, now string) string{
+		"raised limit":    replacing(`"max_rows":50`, `"max_rows":500`),
+		"longer lease":    replacing(`"valid_until":`, `"valid_until":9`),
+		"extra member":    replacing(`{`, `{"admin":true,`),
+		"another shape":   func(_, _ string) string { return "[1e999]" },
+		"a withdrawal":    func(_, _ string) string { return `{"state":"REVOKED"}` },
+		"put back":        func(earlier, _ string) string { return earlier },
+		"past every size": func(_, _ string) string { return `"` + strings.Repeat("x", 17<<20) + `"` },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, opa, _ := withOPA(t)
@@ -57,27 +53,27 @@ func TestARepairHidesNothing(t *testing.T) {
 			r.after(31 * time.Second)
 			r.sync()
 			good := opa.held()
-			opa.with(func() { opa.data = c.tamper(earlier, good) })
+			opa.put(tamper(earlier, good))
 			if r.sync(); opa.held() != good || r.Ready() != nil {
 				t.Fatalf("not repaired: %.200s", opa.held())
 			}
-			// Neither time nor a restart clears what nobody has been told.
-			r.restart()
-			for _, step := range []struct {
-				after time.Duration
-				want  gate.State
-			}{{24 * time.Hour, c.want}, {10 * time.Minute, c.want}, {time.Second, gate.Active}} {
-				r.after(step.after)
+			// Neither readbacks, nor time, nor a restart clears it.
+			for range 3 {
+				r.attests(gate.EngineAltered)
+				r.after(24 * time.Hour)
+				r.restart()
 				r.sync()
-				r.attests(step.want)
 			}
+			r.attests(gate.EngineAltered)
+			r.clear()
+			r.attests(gate.Active)
 		})
 	}
 }
 
 func TestTamperingWhileTheSidecarIsDownIsSeenAndOutranksARestart(t *testing.T) {
 	r, opa, _ := withOPA(t)
-	opa.with(func() { opa.data = strings.Replace(opa.data, `rows":50`, `rows":51`, 1) })
+	opa.tamper()
 	r.restart()
 	if claims := r.attests(gate.EngineAltered); claims.ContractSHA256 == r.Binding().ContractSHA256 {
 		t.Error("it attests the contract that it meant to load")
@@ -88,7 +84,7 @@ func TestTamperingWhileTheSidecarIsDownIsSeenAndOutranksARestart(t *testing.T) {
 }
 
 func TestNoOtherStateMasksAnIncident(t *testing.T) {
-	r, opa, _ := withOPA(t)
+	r, opa, server := withOPA(t)
 	granted := opa.held()
 	r.revoke()
 	r.sync()
@@ -96,6 +92,10 @@ func TestNoOtherStateMasksAnIncident(t *testing.T) {
 	if r.sync(); opa.held() != `{"state":"REVOKED"}` {
 		t.Errorf("it holds %s", opa.held())
 	}
+	r.attests(gate.EngineAltered)
+	opa.with(func() { opa.failReads = true })
+	r.attests(gate.EngineAltered)
+	server.Close()
 	r.attests(gate.EngineAltered)
 }
 
@@ -174,19 +174,4 @@ func TestADamagedMemoryIsAnError(t *testing.T) {
 	if _, err := sidecar.New(r.config); err == nil || !strings.Contains(err.Error(), "engine.json") {
 		t.Error(err)
 	}
-}
-
-func TestAnIncidentOutlastsALongSettleWindow(t *testing.T) {
-	r, opa, _ := withOPA(t)
-	r.Apply(r.Admitter().Policy(r.Policy(2, func(p *trust.Policy) { p.Schedule.Settle = new(trust.Seconds(1800)) })))
-	r.after(0)
-	opa.with(func() { opa.data = "" })
-	r.sync()
-	r.attests(gate.EngineEmptied)
-	r.after(36 * time.Minute)
-	r.sync()
-	r.attests(gate.EngineEmptied)
-	r.after(time.Second)
-	r.sync()
-	r.attests(gate.Active)
 }

@@ -5,137 +5,149 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"time"
 
-	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/gate"
 )
 
-// Less than the collector's default deadline, so that a hung engine gets named.
-const engineTimeout = 3 * time.Second
-
-// grant is the newest Document that the sidecar has made.
-type grant struct {
-	state    gate.State
-	contract string // its digest, while active
-	renewAt  time.Time
-	bytes    []byte
-	digest   string
-}
-
-// renew replaces the grant when the gate's state changes, or half the lease has passed.
-func (s *Sidecar) renew() error {
-	status, now := s.Status(), s.now()
-	next, doc := grant{state: status.State}, Document{State: status.State}
-	if status.State == gate.Active {
-		next.contract, next.renewAt = status.Binding.ContractSHA256, now.Add(s.config.Lease/2)
-		doc.Contract, doc.ValidUntil = status.Payload, min(now.Add(s.config.Lease).Unix(), status.HeadExpires.Unix())
-		if status.HeadExpires.Before(now.Add(s.config.Lease)) {
-			next.renewAt = now // to take up a new head as soon as there is one
-		}
-	}
-	if old := s.given; old.state == next.state && old.contract == next.contract && now.Before(old.renewAt) {
-		return nil
-	}
-	var err error
-	if next.bytes, err = document.Canonical(doc); err != nil {
-		return fmt.Errorf("encoding the engine's document: %w", err)
-	}
-	next.digest = document.Digest(next.bytes)
-	s.given = next
-	return nil
-}
+var errNotGiven = errors.New("the engine has not taken up what it was given")
 
 // Sync looks at the engine, and brings it into step with the gate. Run calls it.
 func (s *Sidecar) Sync(ctx context.Context) error {
-	err := s.inTurn(ctx, s.sync)
-	s.trouble.Store(&err)
+	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
+	defer cancel()
+	var held holding
+	var err error
+	if s.reportIsFile() {
+		held, err = s.awaitReport(ctx, repair)
+	} else {
+		err = s.inTurn(ctx, func() (err error) { held, err = s.sync(ctx); return err })
+	}
+	err = cmp.Or(err, held.checkLease(s.now()))
+	if trouble := err; trouble == nil && held.ContractSHA256 == "" {
+		s.trouble.Store(&errNotGiven) // in step with a withdrawal, which is not ready
+	} else {
+		s.trouble.Store(&trouble)
+	}
 	return err
 }
 
-func (s *Sidecar) sync(ctx context.Context) error {
-	if err := s.renew(); err != nil {
-		return err
-	}
+// sync returns what the engine holds afterwards.
+func (s *Sidecar) sync(ctx context.Context) (holding, error) {
 	held, err := s.look(ctx)
-	if err == nil && held.digest == s.given.digest {
-		return nil
-	}
 	// To write over what could not be read would hide it. But a withdrawal cannot
 	// wait, and an engine may need its file before it can report.
-	if _, file := s.config.Engine.(*File); err != nil && !file && s.given.state == gate.Active {
-		return err
+	if _, file := s.config.Engine.(*File); err != nil && !file && s.Status().State == gate.Active {
+		return held, err
 	}
-	s.memory.offer(s.given.digest)
-	s.save(ctx)
-	if err := s.config.Engine.Load(ctx, s.given.bytes); err != nil {
-		return fmt.Errorf("loading the engine: %w", err)
+	if err := s.give(ctx, held, repair); err != nil {
+		return held, err
 	}
-	if held, err = s.look(ctx); err != nil {
-		return err
+	if err != nil || held.digest != s.given.digest {
+		if held, err = s.look(ctx); err != nil {
+			return held, err
+		}
 	}
-	if held.ContractSHA256 != s.given.contract {
-		return errors.New("the engine has not taken up what it was given")
-	}
-	return held.checkLease(s.now())
+	return held, s.checkTakenUp(held)
 }
 
-// look reads the engine, and notes an incident if it finds one.
+func (s *Sidecar) checkTakenUp(held holding) error {
+	if held.ContractSHA256 != s.given.contract {
+		return errNotGiven
+	}
+	return nil
+}
+
+// giving says what give does beyond sending a new grant.
+type giving int
+
+const (
+	repair giving = 1 << iota // send the current grant again, if the engine lacks it
+	vary                      // make a new grant, if the engine has the current one
+)
+
+// give renews the grant and sends it. Where memory could not be saved it still
+// sends what renew allows, and then returns errUnwritable.
+func (s *Sidecar) give(ctx context.Context, held holding, how giving) error {
+	unsaved := s.renew(ctx, how&vary != 0 && held.digest == s.given.digest)
+	if unsaved != nil && !errors.Is(unsaved, errUnwritable) {
+		return unsaved
+	}
+	if !s.given.sent || how&repair != 0 && held.digest != s.given.digest {
+		if err := s.config.Engine.Load(ctx, s.given.bytes); err != nil {
+			return errors.Join(unsaved, fmt.Errorf("loading the engine: %w", err))
+		}
+		s.given.sent = true
+	}
+	return unsaved
+}
+
+// look reads the engine, and notes anything wrong with what it holds.
 func (s *Sidecar) look(ctx context.Context) (holding, error) {
+	held, err := s.read(ctx)
+	if err == nil {
+		s.judge(ctx, held)
+	}
+	return held, err
+}
+
+// read first takes up any clearing, so that an operator clears nothing found later.
+func (s *Sidecar) read(ctx context.Context) (holding, error) {
+	if s.memory.incidents.refresh() {
+		s.log.WarnContext(ctx, "an operator has cleared the tampering")
+	}
 	report, err := s.config.Engine.Report(ctx)
 	if err != nil {
 		return holding{}, fmt.Errorf("reading the engine: %w", err)
 	}
 	held := report.holding()
-	if fault := s.memory.see(held.digest); fault != "" {
-		s.log.ErrorContext(ctx, "the engine does not hold what it was given", "state", fault, "contract_sha256", held.ContractSHA256)
+	if held.digest != s.lastSeen {
+		s.lastSeen = held.digest
+		s.changes++
 	}
-	s.save(ctx)
 	return held, nil
 }
 
-// observe is the gate.Engine. It repairs nothing.
-func (s *Sidecar) observe(ctx context.Context) (loaded gate.Loaded, err error) {
-	err = s.inTurn(ctx, func(ctx context.Context) error {
-		held, err := s.look(ctx)
-		if err != nil {
-			return err
-		}
-		loaded = held.Loaded
-		loaded.Incident = s.memory.report(s.now(), s.reportFor())
-		s.save(ctx)
-		if loaded.Incident != "" {
-			return nil
-		}
-		return held.checkLease(s.now())
-	})
-	return loaded, err
-}
-
-// reportFor outlasts the verifier's retries, or the last would pass and nobody be told.
-func (s *Sidecar) reportFor() time.Duration {
-	notice := s.Status().Notice
-	if notice == 0 { // no policy says yet when an incident may be forgotten
-		return cmp.Or(s.config.ReportFor, math.MaxInt64)
+// judge reports whether the engine holds something that it was given.
+func (s *Sidecar) judge(ctx context.Context, held holding) bool {
+	fault, news := s.memory.see(held, s.now())
+	if news {
+		s.log.ErrorContext(ctx, "the engine does not hold what it was given", "state", fault, "contract_sha256", held.ContractSHA256)
 	}
-	return cmp.Or(s.config.ReportFor, max(10*time.Minute, notice+time.Minute))
+	_ = s.save(ctx) // whoever grants or attests next tries again, and acts on a failure
+	return fault == ""
 }
 
-// save goes on without the disk, since a revocation must still reach the engine.
-func (s *Sidecar) save(ctx context.Context) {
+var errUnwritable = errors.New("the state folder cannot be written")
+
+// save logs only the start and the end of a failure.
+func (s *Sidecar) save(ctx context.Context) error {
+	wasFailing := s.memory.failing
 	if err := s.memory.save(); err != nil {
-		s.log.ErrorContext(ctx, "an incident would not survive a restart", "error", err)
+		if !wasFailing {
+			s.log.ErrorContext(ctx, "the state folder cannot be written, so the gate will neither pass nor renew the engine's lease",
+				"state", gate.StateUnwritable, "error", err)
+		}
+		return fmt.Errorf("%w: %w", errUnwritable, cause(err))
 	}
+	if wasFailing {
+		s.log.InfoContext(ctx, "the state folder can be written again")
+	}
+	return nil
 }
 
-func (s *Sidecar) inTurn(ctx context.Context, work func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
-	defer cancel()
+// cause leaves out a draft's random name, which would make each failure look new to the log.
+func cause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+func (s *Sidecar) inTurn(ctx context.Context, work func() error) error {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
-		return work(ctx)
+		return work()
 	case <-ctx.Done():
 		return fmt.Errorf("%w: %w", gate.ErrNoEngine, ctx.Err())
 	}
