@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 type evalCheckCmd struct {
 	repoArgs
+	floorFlags
 	Format string   `enum:"table,json,junit,markdown" default:"table" help:"One of ${enum}."`
 	Only   []string `placeholder:"ID" help:"Only these controls, such as AIEV-23 before a training run."`
 }
@@ -24,6 +26,9 @@ func (c *evalCheckCmd) Run(a *app) error {
 		return &exit{exitUsage, err}
 	}
 	report, err := c.check(a, c.Only...)
+	if err == nil {
+		err = c.hold(report)
+	}
 	if err != nil {
 		return err
 	}
@@ -86,6 +91,7 @@ func (a *app) printReport(report *standard.Report, all bool) {
 
 type evalSignCmd struct {
 	repoArgs
+	floorFlags
 	Profile string `required:"" placeholder:"FILE" help:"The release's profile, or its signed contract. The result goes to evaluation.signed.json beside it."`
 	signingFlags
 }
@@ -105,6 +111,9 @@ func (c *evalSignCmd) Run(a *app) error {
 		return usagef("the record would replace %s; choose another name with --out", c.Profile)
 	}
 	report, err := c.check(a)
+	if err == nil {
+		err = c.hold(report)
+	}
 	if err != nil {
 		return err
 	}
@@ -113,7 +122,12 @@ func (c *evalSignCmd) Run(a *app) error {
 	} else if report.Status == evaluation.Pass {
 		return usagef("a pass is signed only as of today, since what it rests on may have lapsed; leave out --as-of")
 	}
-	draft, err := author.DraftOf(report.Record(release.AgentID, release.AgentReleaseDigest))
+	record := report.Record(release.AgentID, release.AgentReleaseDigest)
+	notes, err := author.NameNotes(record, report.Notes)
+	if err != nil {
+		return err
+	}
+	draft, err := author.DraftOf(record)
 	if err != nil {
 		return err
 	}
@@ -122,10 +136,24 @@ func (c *evalSignCmd) Run(a *app) error {
 		a.say("")
 	}
 	printed, err := c.sign(a, draft, out)
+	if err != nil {
+		return err
+	}
+	notesPath := author.NotesPath(out)
+	if out == "-" {
+		notesPath = filepath.Join(filepath.Dir(c.Profile), "evaluation.notes.json")
+	}
+	if err := author.ReplaceFile(notesPath, func(w io.Writer) error {
+		_, err := w.Write(notes)
+		return err
+	}); err != nil {
+		return err
+	}
 	if printed && report.Status == evaluation.Pass {
+		a.say("Its notes are in %s. Keep the two files together, since submit needs both.", notesPath)
 		a.next(a.command("manifest", c.Profile, "--env", "ENV", "--key", "MANIFEST_KEY", "--evaluation", out))
 	} else if printed {
 		a.next("mend or waive each control above, and sign again; a release with this record is refused")
 	}
-	return cmp.Or(err, exitForReport(report))
+	return exitForReport(report)
 }

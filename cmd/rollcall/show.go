@@ -44,7 +44,11 @@ func (c *evidenceShowCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	a.facts(recordRows(leaf, r))
+	evaluated, err := query.EvaluationOf(a.ctx, p.Reader(), leaf)
+	if err != nil {
+		return err
+	}
+	a.facts(recordRows(leaf, r, evaluated))
 	if r.Run != nil {
 		a.say("")
 		a.printResult(pipeline.ResultOf(r, leaf.RecordSHA256))
@@ -65,7 +69,7 @@ func (a *app) printProof(leaf ledger.Leaf) error {
 	return err
 }
 
-func recordRows(leaf ledger.Leaf, r *record.Record) [][]string {
+func recordRows(leaf ledger.Leaf, r *record.Record, evaluated *query.Evaluated) [][]string {
 	rows := [][]string{
 		row("record", leaf.RecordSHA256), row("leaf", number(leaf.Index)), row("time", clock(r.Time)), row("kind", r.Kind),
 		row("agent", r.AgentID), row("environment", r.Environment), row("release", r.ReleaseID), row("trigger", r.Trigger),
@@ -96,8 +100,8 @@ func recordRows(leaf ledger.Leaf, r *record.Record) [][]string {
 		rows = append(rows, row("refused", r.Refusal.SHA256))
 	}
 	if r.Publication != nil {
-		if summary := r.Publication.Evaluation; summary != nil {
-			rows = append(rows, row("evaluated", summary.String()))
+		if evaluated != nil {
+			rows = append(rows, row("evaluated", evaluated.String()))
 		}
 		for _, c := range r.Publication.Compared.List() {
 			if c.Made {

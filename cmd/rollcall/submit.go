@@ -14,16 +14,17 @@ import (
 type submitCmd struct {
 	Files []string `arg:"" name:"file" help:"Signed documents and an authority envelope, in any order."`
 	Wait  bool     `help:"Then verify each deployment until it passes or its settle window ends, and exit with the worst verdict."`
+	Force bool     `help:"Admit a document even if a running gate may be too old to read it. Such a gate hears of nothing more, and fails closed within a head's lifetime."`
 }
 
 func (c *submitCmd) Run(a *app) error {
-	files := make([]pipeline.File, len(c.Files))
-	for i, path := range c.Files {
+	var files []pipeline.File
+	for _, path := range author.WithNotes(c.Files) {
 		data, err := author.ReadFile(path)
 		if err != nil {
 			return err
 		}
-		files[i] = pipeline.File{Name: path, Data: data}
+		files = append(files, pipeline.File{Name: path, Data: data, Force: c.Force})
 	}
 	front, err := a.front()
 	if err != nil {

@@ -77,6 +77,9 @@ func (s *section) readAdmission() error {
 	for _, key := range keysOf(a.Admission) {
 		s.held.named[key] = true
 	}
+	if ref, named, _ := a.Notes(s.source); named { // the recheck below reports a record that cannot be read
+		s.held.named[ref.Key()] = true
+	}
 	if len(s.held.named) > 2*maxHeldObjects {
 		return errors.New("names too many documents")
 	}

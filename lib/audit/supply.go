@@ -73,8 +73,23 @@ func (s *supplier) advance(ctx context.Context) error {
 	if err := s.sendUpgrades(seq); err != nil {
 		return err
 	}
+	if err := s.sendNotes(ctx, a); err != nil {
+		return err
+	}
 	s.newest = a
 	return s.sendWhole(ctx, a)
+}
+
+// sendNotes sends the notes of the evaluation that an admission brings. The first rules
+// stored none, so it is for the reader to say whether they may be missing.
+func (s *supplier) sendNotes(ctx context.Context, a *trust.Admission) error {
+	ref, named, err := a.Notes(s.source(ctx))
+	if named {
+		if err = s.send(ctx, ref.Key()); errors.Is(err, port.ErrNotFound) {
+			return nil
+		}
+	}
+	return err
 }
 
 // sendUpgrades sends those that bind from admission seq. The reader never forgets them.

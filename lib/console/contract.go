@@ -8,7 +8,6 @@ import (
 
 	"github.com/rollcall/rollcall/lib/contract"
 	"github.com/rollcall/rollcall/lib/document"
-	"github.com/rollcall/rollcall/lib/evaluation"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/query"
 	"github.com/rollcall/rollcall/lib/record"
@@ -24,7 +23,7 @@ type contractPage struct {
 	Current, Revoked bool
 	Before           *trust.ReleaseRefs // nil for a first release
 	Diff             contract.Difference
-	Evaluation       *evaluation.Summary
+	Evaluation       *query.Evaluated
 	Compared         trust.Compared
 }
 

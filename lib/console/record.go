@@ -19,6 +19,7 @@ type recordPage struct {
 	Bindings   []*readback.Binding // what gates had to hold, one for each release that any runs
 	Warnings   []string
 	Revocation *trust.Revocation
+	Evaluation *query.Evaluated
 }
 
 func (c *console) showRecord(w http.ResponseWriter, r request) error {
@@ -42,6 +43,9 @@ func (c *console) showRecord(w http.ResponseWriter, r request) error {
 	}
 	if opened.Publication != nil {
 		page.Bindings = append(page.Bindings, &opened.Publication.Binding)
+		if page.Evaluation, err = query.EvaluationOf(r.Context(), c.p.Reader(), leaf); err != nil {
+			return err
+		}
 	}
 	if opened.Kind == record.KindRevocation {
 		var newest trust.Ref

@@ -11,6 +11,8 @@ import (
 
 	"github.com/rollcall/rollcall/lib/contract"
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/evaluation"
+	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/trust"
 )
 
@@ -21,6 +23,9 @@ const maxPayloadBytes = 4 << 20
 type File struct {
 	Name string
 	Data []byte
+
+	// Force admits it even if a running gate may be unable to read it.
+	Force bool
 }
 
 // submitted is a file whose type is known. Nothing in it is believed yet.
@@ -32,6 +37,7 @@ type submitted struct {
 	claims   claims
 
 	companions map[trust.Type]*submitted // of a manifest
+	notes      map[string][]byte         // of a manifest: every evaluation's notes in the call, by digest
 	signatures []*document.Envelope      // of a root document, from all its files
 }
 
@@ -61,9 +67,9 @@ var admissionOrder = []trust.Type{trust.TypeRoot, trust.TypePolicy, trust.TypeRe
 // If it cannot place a file, it returns that one and the cause.
 func plan(files []File) (steps []*submitted, bad *submitted, err error) {
 	var companions []*submitted
-	roots := map[string]*submitted{}
+	roots, notes := map[string]*submitted{}, map[string][]byte{}
 	for _, file := range files {
-		s := &submitted{File: file, digest: document.Digest(file.Data), companions: map[trust.Type]*submitted{}}
+		s := &submitted{File: file, digest: document.Digest(file.Data), companions: map[trust.Type]*submitted{}, notes: notes}
 		if err := s.identify(); err != nil {
 			return nil, s, err
 		}
@@ -124,7 +130,12 @@ func (s *submitted) identify() error {
 
 // identifyUnsigned finds the authority envelope, or else the most useful complaint.
 func (s *submitted) identifyUnsigned(text []byte, notEnvelope error) error {
-	switch {
+	switch label, _ := document.ReadLabel(text); {
+	case label.SchemaVersion == evaluation.NotesSchema:
+		canonical, err := evaluation.CanonicalNotes(text)
+		s.kind, s.digest = trust.TypeNotes, document.Digest(canonical)
+		s.notes[s.digest] = canonical
+		return err
 	case bytes.Contains(text, []byte("payload_b64")) || bytes.Contains(text, []byte("signature_b64")):
 		return notEnvelope
 	case bytes.Contains(text, []byte("tool_scope")):
@@ -141,6 +152,10 @@ func (s *submitted) identifyUnsigned(text []byte, notEnvelope error) error {
 // join gives a companion to the manifests that name it. A lone manifest takes
 // any, so that its refusal can say just what differs.
 func (s *submitted) join(manifests []*submitted) error {
+	// A manifest finds its notes through its evaluation record.
+	if s.kind == trust.TypeNotes && len(manifests) > 0 {
+		return nil
+	}
 	joined := false
 	for _, manifest := range manifests {
 		if len(manifests) > 1 && manifest.claims.digestOf(s.kind) != s.digest {
@@ -157,6 +172,18 @@ func (s *submitted) join(manifests []*submitted) error {
 	return nil
 }
 
+// readNotes prefers the call's own. A rollback or a second environment finds them in the store.
+func (s *submitted) readNotes(source trust.Source, ref trust.Ref) ([]byte, error) {
+	if data := s.notes[ref.SHA256]; data != nil {
+		return data, nil
+	}
+	data, err := source(ref.Key())
+	if errors.Is(err, port.ErrNotFound) {
+		return nil, nil
+	}
+	return data, err
+}
+
 func (s *submitted) judge(a *trust.Admitter) (*trust.Change, error) {
 	switch s.kind {
 	case trust.TypePolicy:
@@ -170,6 +197,7 @@ func (s *submitted) judge(a *trust.Admitter) (*trust.Change, error) {
 	files := trust.ReleaseFiles{
 		Manifest: s.envelope, Profile: envelopeOf(trust.TypeProfile),
 		Contract: envelopeOf(trust.TypeContract), Goal: envelopeOf(trust.TypeGoal), Evaluation: envelopeOf(trust.TypeEvaluation),
+		Notes: func(ref trust.Ref) ([]byte, error) { return s.readNotes(a.Source, ref) },
 	}
 	if authority := s.companions[trust.TypeAuthority]; authority != nil {
 		files.Authority = authority.Data

@@ -89,8 +89,14 @@ func (s *submitted) outcome(status string) Outcome {
 func (p *Pipeline) submit(ctx context.Context, s *submitted, submitter string) (Outcome, error) {
 	newest, changed, err := p.admit(ctx, s.claims.Deployment, submitter, func(a *trust.Admitter) (*trust.Change, error) {
 		change, err := s.judge(a)
-		if err == nil && change != nil && s.kind == trust.TypeManifest {
+
+		// These guard a submission, and are no rules of the chain.
+		switch {
+		case err != nil || change == nil:
+		case s.kind == trust.TypeManifest:
 			err = a.CheckNotProlonged(s.envelope)
+		case s.kind == trust.TypePolicy && !s.Force:
+			err = p.checkReadable(ctx, a.Current, s.envelope)
 		}
 		return change, err
 	})

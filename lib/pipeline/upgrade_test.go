@@ -191,7 +191,7 @@ func TestTheFirstOfTwoUpgradesStands(t *testing.T) {
 
 func TestAnUpgradeThatIsMadeAgainLaterIsAFault(t *testing.T) {
 	s := newSite(t).deploy()
-	key := trust.UpgradeKey(s.Deployment, trust.GoalRules)
+	key := trust.UpgradeKey(s.Deployment, trust.SecondRules)
 	s.overwrite(key, nil)
 	s.admit(s.Inventory(2))
 	s.wantFault(key, "the ledger says that it binds from admission 1")

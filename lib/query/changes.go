@@ -28,7 +28,7 @@ type Release struct {
 	Previous string               `json:"previous_release_id,omitzero"`
 	Changes  *contract.Difference `json:"changes,omitzero"` // absent for the first
 
-	Evaluation *evaluation.Summary `json:"evaluation,omitzero"`
+	Evaluation *Evaluated `json:"evaluation,omitzero"`
 
 	// The first PASS with every gate on it. These are absent if none came before the next release.
 	DeliveredAt document.Time `json:"delivered_at,omitzero"`
@@ -101,13 +101,38 @@ func (a *accountant) noteRelease(ctx context.Context, event Event, before *trust
 	return nil
 }
 
-// Evaluation sums up a release's evaluation record, and is nil where it came with none.
-func Evaluation(ctx context.Context, reader record.Reader, release *trust.ReleaseRefs) (*evaluation.Summary, error) {
-	if release.Evaluation == nil {
+// Evaluated sums up a release's evaluation.
+type Evaluated struct {
+	evaluation.Summary
+	Notes *evaluation.Notes `json:"notes,omitzero"` // absent where the store has none
+}
+
+func (e *Evaluated) String() string {
+	if e.Notes == nil {
+		return e.Summary.String() + "; the store has no notes on its waivers and classification"
+	}
+	return e.Summary.String() + "; " + e.Notes.String()
+}
+
+// Evaluation is nil for a release that came with no evaluation record.
+func Evaluation(ctx context.Context, reader record.Reader, release *trust.ReleaseRefs) (*Evaluated, error) {
+	evaluated, notes, err := reader.Evaluation(ctx, release)
+	if err != nil || evaluated == nil {
+		return nil, err
+	}
+	return &Evaluated{*evaluated.Summary(), notes}, nil
+}
+
+// EvaluationOf is Evaluation for the release that a leaf published, and nil for any other leaf.
+func EvaluationOf(ctx context.Context, reader record.Reader, leaf ledger.Leaf) (*Evaluated, error) {
+	if leaf.Kind != record.KindPublication {
 		return nil, nil
 	}
-	evaluated, err := record.Document[evaluation.Record](ctx, reader, *release.Evaluation)
-	return evaluated.Summary(), err
+	a, err := reader.Admission(ctx, leaf)
+	if err != nil || len(a.Releases) == 0 {
+		return nil, err
+	}
+	return Evaluation(ctx, reader, &a.Releases[0])
 }
 
 // noteDelivery takes a PASS. During an overlap, that may be of gates on an earlier release.

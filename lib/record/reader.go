@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/evaluation"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/trust"
@@ -140,4 +141,28 @@ func (r Reader) Overlaps(ctx context.Context, a *trust.Admission) ([]trust.Overl
 		return nil, err
 	}
 	return manifest.Overlap, nil
+}
+
+// Evaluation reads a release's evaluation record and its notes. Each is nil where there
+// is none. The first rules of admission stored no notes, so it is for an audit to miss them.
+func (r Reader) Evaluation(ctx context.Context, release *trust.ReleaseRefs) (*evaluation.Record, *evaluation.Notes, error) {
+	if release.Evaluation == nil {
+		return nil, nil, nil
+	}
+	evaluated, err := Document[evaluation.Record](ctx, r, *release.Evaluation)
+	if err != nil {
+		return nil, nil, err
+	}
+	ref, named := trust.NotesRef(evaluated)
+	if !named {
+		return evaluated, nil, nil
+	}
+	var notes *evaluation.Notes
+	data, err := r.source(ctx)(ref.Key())
+	if errors.Is(err, port.ErrNotFound) {
+		return evaluated, nil, nil
+	} else if err == nil {
+		notes, err = evaluated.OpenNotes(data)
+	}
+	return evaluated, notes, damage(ref.Key(), err)
 }

@@ -38,7 +38,7 @@ type Client struct {
 func (c *Client) Submit(ctx context.Context, files []pipeline.File, submitter string) ([]pipeline.Outcome, error) {
 	notice := &Notice{Submitter: submitter}
 	for _, file := range files {
-		notice.Files = append(notice.Files, Upload{document.Clip(file.Name, 512), document.Digest(file.Data)})
+		notice.Files = append(notice.Files, Upload{document.Clip(file.Name, 512), document.Digest(file.Data), file.Force})
 	}
 	if err := notice.Check(); err != nil {
 		return nil, err

@@ -61,6 +61,7 @@ type Notice struct {
 type Upload struct {
 	Name   string `json:"name"`
 	SHA256 string `json:"sha256"` // of the file's bytes
+	Force  bool   `json:"force,omitzero"`
 }
 
 // maxUploads bounds the files of one event.

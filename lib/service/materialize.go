@@ -88,7 +88,7 @@ func (s *Service) admit(ctx context.Context, n *Notice) ([]pipeline.Outcome, err
 		if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", UploadKey(upload.SHA256), err)
 		}
-		files[i] = pipeline.File{Name: document.Clip(upload.Name, 512), Data: data}
+		files[i] = pipeline.File{Name: document.Clip(upload.Name, 512), Data: data, Force: upload.Force}
 	}
 	submitter := cmp.Or(document.Clip(n.Submitter, 128), anonymous)
 	outcomes, err := s.Admit(ctx, files, submitter)

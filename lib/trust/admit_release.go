@@ -28,13 +28,14 @@ func (a *Admitter) Release(files ReleaseFiles) (*Change, error) {
 		return nil, err
 	}
 	refs := &release.Refs
+	notes, unfit := a.checkEvaluationOnEntry(release, policy, files)
 	if err := document.First(
 		files.checkCanonical(policy),
 		checkContractSigner(a.Own, refs.Contract, files.Contract != nil),
 		TypeManifest.refuse(StaleVersion, refs.Manifest.replaces(floor, policy.Epoch)),
 		TypeManifest.refuse(OutsidePeriod, release.Manifest.until("").Covers(a.Now)),
 		release.CheckPeriod(a.Now),
-		a.checkEvaluationFresh(release),
+		unfit,
 		a.Current.Revocations.CheckRelease(refs),
 	); err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func (a *Admitter) Release(files ReleaseFiles) (*Change, error) {
 	if err := a.checkGoalCurrent(release); err != nil {
 		return nil, err
 	}
-	change, err := a.change(next, files.documents(refs, policy)...)
+	change, err := a.change(next, append(files.documents(refs, policy), notes...)...)
 	if err == nil && files.Contract == nil {
 		change.Unsigned = release
 	}

@@ -1,6 +1,7 @@
 package trust_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -76,4 +77,52 @@ func TestARequiredEvaluationBindsEveryRun(t *testing.T) {
 	wantRefusal(t, c.standing(), trust.UnauthorizedSigner, "evaluation")
 	c.admit(c.Policy(4, c.AllowEvaluation), c.revokeKey("evaluation"))
 	wantRefusal(t, c.standing(), trust.KeyRevoked, "evaluation")
+}
+
+func excusing(c chain, status evaluation.Status, ids ...string) func(*evaluation.Record) {
+	return func(r *evaluation.Record) {
+		for _, id := range ids {
+			o := &r.Controls[slices.Index(evaluation.ControlIDs, id)]
+			if o.Status = status; status == evaluation.Waived {
+				o.Lapse = &evaluation.Lapse{Of: evaluation.Waiver, At: c.in(time.Hour)}
+			}
+		}
+	}
+}
+
+func TestTheFloorBoundsWhatAnEvaluationExcuses(t *testing.T) {
+	c := deployed(t)
+	c.admit(c.Policy(2, c.AllowEvaluation))
+	four := excusing(c, evaluation.Waived, "AIEV-02", "AIEV-03", "AIEV-04", "AIEV-05")
+	noTraffic := excusing(c, evaluation.NotApplicable, "PROD-BATCH", "PROD-CORPUS")
+	for text, edit := range map[string]func(*evaluation.Record){
+		"4 controls are waived, and at most 3 may be":                   four,
+		"ANNEX-III may never be waived":                                 excusing(c, evaluation.Waived, "ANNEX-III"),
+		`production may not be declared not_applicable in "production"`: noTraffic,
+		"AIEV-13 always applies":                                        excusing(c, evaluation.NotApplicable, "AIEV-13"),
+	} {
+		c.refuse(c.EvaluatedRelease(2, edit), trust.BelowFloor, text)
+	}
+	c.admit(c.EvaluatedRelease(2, excusing(c, evaluation.Waived, "AIEV-07", "AIEV-08", "AIEV-09"),
+		excusing(c, evaluation.NotApplicable, "AIEV-02", "PROD-CORPUS", "ANNEX-III")))
+
+	floor := func(f evaluation.Floor) func(*trust.Policy) { return func(p *trust.Policy) { p.EvaluationFloor = &f } }
+	c.admit(c.Policy(3, c.AllowEvaluation, floor(evaluation.Floor{MaxWaived: new(int64(4)), NotApplicable: []string{"production"}})))
+	wantRefusal(t, c.standing(), trust.BelowFloor, "retrieval may not be declared")
+	c.refuse(c.EvaluatedRelease(3, excusing(c, evaluation.Waived, "ANNEX-III")), trust.BelowFloor, "never")
+	c.admit(c.EvaluatedRelease(3, four, noTraffic))
+
+	// The default binds a release only as it enters.
+	c.admit(c.Policy(4, c.AllowEvaluation))
+	c.sound()
+	c.refuse(c.Policy(5, floor(evaluation.Floor{NeverWaived: []string{"ANNEX-3"}})), trust.Malformed, "evaluation_floor.never_waived")
+}
+
+func TestOnlyAnEnvironmentNamedForProductionMustHaveTraffic(t *testing.T) {
+	outcomes := []evaluation.Outcome{{ID: "PROD-BATCH", Status: evaluation.NotApplicable}}
+	for environment, admitted := range map[string]bool{"staging": true, "": true, "prod": false, "Production": false} {
+		if err := (*evaluation.Floor)(nil).Admits(outcomes, environment); (err == nil) != admitted {
+			t.Errorf("in %q: %v", environment, err)
+		}
+	}
 }

@@ -12,7 +12,7 @@ import (
 // contract that the deployment has had may return, as it does in a rollback.
 func (a *Admitter) checkGoalCurrent(r *Release) error {
 	contract := r.Refs.Contract.SHA256
-	if !a.binds(GoalRules) || r.Goal == nil ||
+	if !a.binds(SecondRules) || r.Goal == nil ||
 		slices.ContainsFunc(a.Current.Releases, func(active ReleaseRefs) bool { return active.Contract.SHA256 == contract }) {
 		return nil
 	}

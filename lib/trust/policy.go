@@ -6,6 +6,8 @@ import (
 
 	"github.com/rollcall/rollcall/lib/contract"
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/evaluation"
+	"github.com/rollcall/rollcall/lib/readback"
 )
 
 // Policy is the root's statement of who may sign what for one deployment.
@@ -23,9 +25,13 @@ type Policy struct {
 	Roles    Roles                  `json:"roles"`
 	Requires []string               `json:"requires"`
 	Ceiling  *contract.Capabilities `json:"ceiling,omitzero"`
-	Readback Readback               `json:"readback"`
-	Replay   Replay                 `json:"replay,omitzero"`
-	Schedule Schedule               `json:"schedule,omitzero"`
+
+	// EvaluationFloor needs gates of the second format. Its default needs none, being in no policy.
+	EvaluationFloor *evaluation.Floor `json:"evaluation_floor,omitzero"`
+
+	Readback Readback `json:"readback"`
+	Replay   Replay   `json:"replay,omitzero"`
+	Schedule Schedule `json:"schedule,omitzero"`
 
 	// AWSResources are the ARNs whose events start a run of this deployment.
 	AWSResources []string `json:"aws_resources,omitzero"`
@@ -89,6 +95,9 @@ func (p *Policy) Check() error {
 	if p.Ceiling != nil {
 		err = document.Within("ceiling", p.Ceiling.Check())
 	}
+	if p.EvaluationFloor != nil {
+		err = document.First(err, document.Within("evaluation_floor", p.EvaluationFloor.Check()))
+	}
 	return document.First(
 		p.check(PolicySchema),
 		document.CheckPositive("version", p.Version),
@@ -110,6 +119,15 @@ func inKeySet(keys document.KeySet, name string) func(member, kid string) error 
 		}
 		return nil
 	}
+}
+
+// Format returns the lowest format level at which a gate can read the policy, and the
+// member that needs it. No other document that gates read has gained a member.
+func (p *Policy) Format() (level int64, member string) {
+	if p.EvaluationFloor != nil {
+		return 2, "evaluation_floor"
+	}
+	return readback.FirstFormat, ""
 }
 
 // Period is when the policy is valid.

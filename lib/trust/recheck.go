@@ -84,6 +84,8 @@ func (a *Admitter) releaseAgain(refs *ReleaseRefs) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
+	files.Notes = func(ref Ref) ([]byte, error) { return a.Source(ref.Key()) }
+
 	// Own is empty, so the stored contract is judged like one from outside.
 	return a.Release(files)
 }

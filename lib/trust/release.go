@@ -15,6 +15,10 @@ import (
 type ReleaseFiles struct {
 	Manifest, Profile, Contract, Goal, Evaluation *document.Envelope
 	Authority                                     []byte
+
+	// Notes, if set, gives the evaluation's notes, or nil where there are none to be had.
+	// Only admission asks for them.
+	Notes func(Ref) ([]byte, error)
 }
 
 // Release is a release whose documents hold under a policy.

@@ -48,6 +48,7 @@ const (
 	TypeAuthority  Type = "authority_envelope"
 	TypeGoal       Type = "goal_manifest"
 	TypeEvaluation Type = "evaluation"
+	TypeNotes      Type = "evaluation_notes"
 	TypeAdmission  Type = "admission"
 	TypeHead       Type = "head"
 	TypeRoot       Type = "root"
@@ -101,6 +102,8 @@ const (
 	EvaluationFailed   Code = "evaluation_not_passed"
 	EvaluationStale    Code = "evaluation_stale"
 	GoalSuperseded     Code = "goal_superseded"
+	BelowFloor         Code = "evaluation_below_floor"
+	GatesTooOld        Code = "gates_cannot_read"
 	BrokenChain        Code = "broken_admission_chain"
 )
 

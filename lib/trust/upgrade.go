@@ -15,10 +15,10 @@ type Rules int64
 
 // The levels.
 const (
-	FirstRules Rules = 1 // bind every admission, with no upgrade
-	GoalRules  Rules = 2 // refuse a superseded goal generation
+	FirstRules  Rules = 1 // bind every admission, with no upgrade
+	SecondRules Rules = 2 // refuse a superseded goal generation, and an evaluation below the floor or without its notes
 
-	CurrentRules = GoalRules
+	CurrentRules = SecondRules
 )
 
 // binds reports whether the rules of a level apply to the document in hand.

@@ -12,7 +12,7 @@ import (
 
 func TestAnUpgradeMustNameAnAdmissionThatExists(t *testing.T) {
 	c := deployed(t)
-	key, honest := trust.UpgradeKey(c.Deployment, trust.GoalRules), trust.Upgrades{}.Completed(c.Deployment, c.Current)[0]
+	key, honest := trust.UpgradeKey(c.Deployment, trust.SecondRules), trust.Upgrades{}.Completed(c.Deployment, c.Current)[0]
 	load := func(edit func(*trust.Upgrade)) (trust.Upgrades, error) {
 		u := *honest
 		edit(&u)
@@ -35,7 +35,7 @@ func TestAnUpgradeMustNameAnAdmissionThatExists(t *testing.T) {
 	}
 
 	upgrades := trusttest.Must(load(func(*trust.Upgrade) {}))(t)
-	documenttest.WantEqual(t, "the rules of admissions 3 and 4", []trust.Rules{upgrades.RulesAt(3), upgrades.RulesAt(4)}, []trust.Rules{trust.FirstRules, trust.GoalRules})
+	documenttest.WantEqual(t, "the rules of admissions 3 and 4", []trust.Rules{upgrades.RulesAt(3), upgrades.RulesAt(4)}, []trust.Rules{trust.FirstRules, trust.SecondRules})
 
 	c.Objects[trust.UpgradeKey(c.Deployment, trust.CurrentRules+1)] = []byte(`{"novel":1}`)
 	_, err := load(func(*trust.Upgrade) {})

@@ -40,6 +40,14 @@ roles:
 # every release must have met the AI Evaluation Standard.
 requires: [authority_envelope, goal_manifest]
 
+# How far an evaluation may excuse itself. These are the defaults, except that an
+# environment named production or prod leaves out the last scope. Gates of format
+# level 1 cannot read this member.
+# evaluation_floor:
+#   max_waived: 3
+#   never_waived: [ANNEX-III]
+#   not_applicable: [retrieval, bilingual, judge, training, impact, production]
+
 # No profile may exceed this, whoever signs it.
 ceiling:
   allowed_tools:

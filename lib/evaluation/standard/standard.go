@@ -22,6 +22,7 @@ type Report struct {
 	Applies     bool              `json:"applies"`
 	Controls    []Result          `json:"controls"`
 	Inputs      map[string]string `json:"inputs"`
+	Notes       *evaluation.Notes `json:"notes,omitzero"` // absent where only some controls were applied
 }
 
 // Result is one control's outcome, and why.
@@ -57,6 +58,9 @@ func Check(files fs.FS, now time.Time, only ...string) (*Report, error) {
 		}
 		report.Status = evaluation.Worse(report.Status, f.Status)
 		report.Controls = append(report.Controls, Result{f.Outcome, c.title, f.detail()})
+	}
+	if len(only) == 0 {
+		report.Notes = r.notes()
 	}
 	return report, nil
 }

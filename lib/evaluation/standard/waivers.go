@@ -81,6 +81,8 @@ func (w *waiver) check(today time.Time) error {
 		return errors.New("it needs an id, an owner and a reason")
 	case err != nil:
 		return err
+	case len(w.ID) > document.MaxIdentifierBytes:
+		return fmt.Errorf("its id is longer than %d bytes", document.MaxIdentifierBytes)
 	case granted.After(today.Add(day)):
 		return fmt.Errorf("it is granted on %s, in the future", w.Granted)
 	case today.After(w.expires):
