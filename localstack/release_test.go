@@ -138,7 +138,7 @@ func (s *stack) fourVerdicts(t *testing.T) {
 	verify(4, readback.Error, challenge.BadStatus)
 	d.honest()
 	verify(0, readback.Pass, readback.ReasonComplete)
-	d.wantTold(notify.Drift, notify.Recovered)
+	d.wantTold(notify.Drift, notify.Drift, notify.Drift, notify.Recovered) // each fault is news
 }
 
 func (s *stack) manyGates(t *testing.T) {

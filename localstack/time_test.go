@@ -43,8 +43,9 @@ func (s *stack) settling(t *testing.T) {
 	equal(t, "the attempts", []string{runs[0].Reason, runs[1].Trigger, runs[1].Status}, []string{pipeline.ReasonMaterialize, "settle", "PASS"})
 
 	// One that stays behind: every attempt is recorded, and there is one alert.
+	d = s.newSite(t, 1).release(settles(2))
 	d.claims(staleContract)
-	d.submit(record.Admitted, d.policy(2, settles(2)))
+	d.trigger()
 	eventually(t, "the alert", func() bool { return len(matching(s.proxy.all(), "sns:Publish", d.AgentID)) > 0 })
 	d.runs(2)
 	d.wantTold(notify.Drift)

@@ -100,7 +100,7 @@ func TestProduction(t *testing.T) {
 	tpl.want(3, "Lambda::EventSourceMapping", "ReportBatchItemFailures")
 	tpl.want(1, "Events::Rule", "rate(1 minute)", "MaterializeQueue")
 
-	tpl.want(9, "CloudWatch::Alarm", `"AlarmActions":[{"Ref":"RollcallTopic`)
+	tpl.want(10, "CloudWatch::Alarm", `"AlarmActions":[{"Ref":"RollcallTopic`)
 	tpl.want(1, "CloudWatch::Alarm", `"Ticks"`, "LessThanThreshold", `"breaching"`)
 	tpl.want(1, "SNS::TopicPolicy", "cloudwatch.amazonaws.com")
 	for _, sustained := range []string{"Fail", "Error"} {
