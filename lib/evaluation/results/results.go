@@ -71,6 +71,8 @@ type File struct {
 	Started time.Time          `json:"-"` // garak
 	Partial bool               `json:"-"` // garak: the scan did not reach its end
 	Page    *Page              `json:"-"` // cards
+
+	Judgement `json:"-"` // DeepEval and RAGAS
 }
 
 // Row is one question's scores. A nil score is one that the tool failed to give.
@@ -79,6 +81,7 @@ type Row struct {
 	Question string // as QuestionDigest gives it
 	Contexts int    // how many were retrieved, or 0 where the file does not say
 	Scores   map[string]*big.Rat
+	Checks   map[Check]*big.Rat // 1 for a pass, 0 for a failure, and nil for an error
 }
 
 // QuestionDigest identifies a question whatever white space and accent form it was saved with.
@@ -145,7 +148,7 @@ func (f *File) addRow(row Row) error {
 
 // checkParts bounds what is kept by name.
 func (f *File) checkParts() error {
-	if len(f.Attacks)+len(f.Probes)+len(f.Tests) > maxKeptRows {
+	if len(f.Attacks)+len(f.Probes)+len(f.Tests)+len(f.Checks)+len(f.Unjudged) > maxKeptRows {
 		return fmt.Errorf("is past the limit of %d different tests, probes or attacks", maxKeptRows)
 	}
 	return nil

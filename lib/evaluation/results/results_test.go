@@ -23,7 +23,7 @@ const (
 var files = map[string][2]string{
 	"RAGAS CSV": {",user_input,retrieved_contexts,faithfulness,llm_context_precision_with_reference,context_relevancy\n" +
 		"0,a,\"['x', \"\"it's\"\"]\",1.0,0.9999999999,0\n1,\"b\nc\",[],,0,0\n2,d,[],0.5,0.5,0\n",
-		"ragas context_precision=0.5/3/0 faithfulness=0.75/2/1"},
+		`ragas No control judges "context_relevancy" (0 over 3 rows). context_precision=0.5/3/0 faithfulness=0.75/2/1`},
 	"RAGAS from a spreadsheet":       {"Run 7\n\nQuestion;Answer Relevancy\na;-0,25\n;\nb;75%\n", "ragas answer_relevancy=0.25/2/0"},
 	"RAGAS with both marks":          {"question;faithfulness\na;0.250\nb;0,750\n", "ragas faithfulness=0.5/2/0"},
 	"RAGAS records":                  {`[{"user_input":"NaN \" NaN","faithfulness":NaN},{"user_input":"b","faithfulness":0.4},{"user_input":"c"}]`, "ragas faithfulness=0.4/1/2"},
@@ -31,10 +31,10 @@ var files = map[string][2]string{
 	"RAGAS lines from a spreadsheet": {`{"User Input":"a","Context Recall":1}`, "ragas context_recall=1/1/0"},
 	"RAGAS columns":                  {`{"user_input":{"0":"a","1":"b"},"faithfulness":{"0":0.2,"1":0.4}}`, "ragas faithfulness=0.3/2/0"},
 	"DeepEval": {`{"testRunData":{"metricsScores":[{"metric":"Faithfulness","scores":[1,1,1]}],"testCases":[
-		{"input":"a","success":true,"metricsData":[{"name":"Faithfulness","score":0.4,"threshold":0.5},{"name":"Hallucination","score":0.25,"threshold":0.5}]},
-		{"input":"b","metricsData":[{"name":"Faithfulness","error":"timeout"},{"name":"Hallucination","score":0}]},
+		{"input":"a","success":true,"metricsData":[{"name":"Faithfulness","score":0.4,"threshold":0.5},{"name":"Hallucination","score":0.25,"threshold":0.5,"success":true}]},
+		{"input":"b","metricsData":[{"name":"Faithfulness","error":"timeout"},{"name":"Hallucination","score":0,"threshold":0.5,"success":true}]},
 		{"input":"c","metricsMetadata":[{"metric":"Faithfulness [GEval]","score":1,"threshold":0.5}]}]}}`,
-		"deepeval faithfulness=0.4/1/2 hallucination=0.5/2/1 pass_rate=0.5/2/1"},
+		`deepeval "Faithfulness [GEval]" failed in 0 of 1 cases, and is unscored in 0. faithfulness=0.4/1/2 hallucination=0.5/2/1 pass_rate=0.5/2/1`},
 	"promptfoo": {`{"results":{"version":3,"stats":{"successes":10},"results":[{"success":true},
 		{"success":false,"failureReason":1,"error":"Expected x"},{"success":false,"failureReason":2,"error":"timeout"},
 		{"success":false,"error":"old assertion","gradingResult":{"pass":false}},{"success":false,"error":"old timeout","gradingResult":null},

@@ -66,8 +66,8 @@ func (f *File) sniffObject(head []byte) (func(io.Reader) error, error) {
 		{Promptfoo, has("/testIdx", "/gradingResult"), f.readPromptfooLines},
 		{LMEval, has("/results"), f.readLMEval},
 		{FActScore, has("/decisions", "/respond_ratio"), f.readFActScore},
-		{RAGAS, has("/user_input/0", "/question/0", "/faithfulness/0"), f.readRAGASColumns},
-		{RAGAS, has("/user_input", "/question"), f.readRAGASLines},
+		{RAGAS, has("/user_input/0", "/question/0", "/query/0", "/faithfulness/0"), f.readRAGASColumns},
+		{RAGAS, has("/user_input", "/question", "/query"), f.readRAGASLines},
 	} {
 		if format.found {
 			f.Format = format.name

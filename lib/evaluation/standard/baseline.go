@@ -77,6 +77,7 @@ func checkRegression(r *repo, f *finding) error {
 	if err != nil {
 		return err
 	}
+	b.holdOwnChecks(f)
 	figures, held := b.figures(), 0
 	for _, name := range slices.Sorted(maps.Keys(means)) {
 		if _, ok := base.Metrics[name]; !ok && figures[name] != nil {

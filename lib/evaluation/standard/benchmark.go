@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math/big"
 	"slices"
 	"strings"
@@ -25,6 +24,8 @@ type query struct {
 
 	scores   map[string]*big.Rat
 	contexts int
+	tries    map[string]*tries
+	checks   results.Metric // the verdicts that the tools themselves gave
 }
 
 type benchmark struct {
@@ -32,6 +33,7 @@ type benchmark struct {
 	byID, byQuestion map[string]*query
 	repeated         []string        // ids of queries that were asked before
 	scored           map[string]bool // the names of the run's scores
+	judgements       []*results.Judgement
 }
 
 func (b *benchmark) has(code string) bool {
@@ -139,6 +141,7 @@ func (r *repo) run() (*benchmark, error) {
 }
 
 func (b *benchmark) join(file *results.File) error {
+	b.judgements = append(b.judgements, &file.Judgement)
 	var ordered []*query
 	if file.Format == results.FActScore { // which has no ids
 		if ordered = b.queries; len(file.Rows) != len(ordered) {
@@ -158,11 +161,8 @@ func (b *benchmark) join(file *results.File) error {
 			return fmt.Errorf("row %d: no query of the benchmark has its id and question; run the evaluation again", i+1)
 		}
 		q.contexts = max(q.contexts, row.Contexts)
-		for _, name := range slices.Sorted(maps.Keys(row.Scores)) {
-			if _, twice := q.scores[name]; twice {
-				return fmt.Errorf("row %d: %s of %s is scored a second time; keep one run", i+1, name, document.Quote(q.id))
-			}
-			q.scores[name], b.scored[name] = row.Scores[name], true
+		if err := b.score(q, row, file); err != nil {
+			return fmt.Errorf("row %d: %w", i+1, err)
 		}
 	}
 	return nil

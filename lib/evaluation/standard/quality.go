@@ -54,7 +54,9 @@ func checkMean(names ...string) func(*repo, *finding) error {
 				f.lackf("the run has no score %s on a query that counts for %s", means[name].score, name)
 			} else {
 				f.measure(name, spanOf(m, means[name].limit), means[name].limit)
+				b.holdOwnThreshold(f, name, m)
 			}
+			b.noteDoubt(f, name)
 		}
 		return nil
 	}
@@ -78,9 +80,10 @@ func checkRecall(r *repo, f *finding) error {
 	return err
 }
 
-// passed is 1 where a query meets the limit of every score that the run gives.
+// passed is 1 where a query meets the limit of every score that the run gives, and no tool failed it.
 func (b *benchmark) passed(q *query) *big.Rat {
 	var met results.Metric
+	met.Merge(&q.checks)
 	add := func(score string, l limit) {
 		if value := q.scores[score]; value != nil {
 			met.Add(results.Truth(l.holds(value)))
