@@ -12,7 +12,7 @@ func (t *tour) refuseRelease() {
 	s := &t.scaffold
 	repo, profile, record := s.in("repo"), s.in("profile.signed.json"), s.in("evaluation.signed.json")
 	t.do(func() error { return os.CopyFS(repo, examples.EvaluatedAgent()) })
-	const injection = `"indirect-prompt-injection", "severity": "high"}}, "success": `
+	const injection = `"indirect-prompt-injection 25"}}, "success": `
 	t.edit(filepath.Join("repo", "docs", "audits", "promptfoo.json"), injection+"true", injection+"false")
 	t.edit("profile.yaml", `"1.1.0"`, `"1.2.0"`)
 	t.quietly("sign", s.in("profile.yaml"), "--key", s.in("keys/profile.key"))

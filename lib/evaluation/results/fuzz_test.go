@@ -47,7 +47,7 @@ func FuzzRead(f *testing.F) {
 				wantInRange(t, PassRate, m)
 				whole.Merge(m)
 			}
-			if len(parts) > 0 {
+			if len(parts) > 0 && (file.RedTeam == nil || len(file.RedTeam.Targets) == 1) {
 				documenttest.WantEqual(t, "the pass rate of the parts", figures(&whole), figures(file.Metrics[PassRate]))
 			}
 		}
@@ -70,12 +70,15 @@ func wantInRange(t *testing.T, name string, m *Metric) {
 
 func wantSumOfRows(t *testing.T, file *File, name string) {
 	t.Helper()
-	if len(file.Rows) == 0 || file.Format == DeepEval && name == PassRate {
+	if len(file.Rows) == 0 || (file.Format == DeepEval || file.Format == Promptfoo) && name == PassRate {
 		return
 	}
 	var sum Metric
 	for _, row := range file.Rows {
 		sum.Add(row.Scores[name])
+	}
+	if file.Format == Promptfoo || file.Format == Inspect { // what never ran has no row
+		sum.Unscored = max(sum.Unscored, file.Metrics[name].Unscored)
 	}
 	documenttest.WantEqual(t, name+" from its rows", figures(file.Metrics[name]), figures(&sum))
 }

@@ -121,21 +121,44 @@ func open(dec *jsontext.Decoder, kind jsontext.Kind, want string) error {
 
 // eachRow reads a list one item at a time.
 func eachRow[T any](use func(*T) error) func(*jsontext.Decoder) error {
+	return eachItem(func(dec *jsontext.Decoder) error {
+		v := new(T)
+		if err := into(v)(dec); err != nil {
+			return err
+		}
+		return use(v)
+	})
+}
+
+// eachItem is eachRow for items that are too large to decode whole.
+func eachItem(read func(*jsontext.Decoder) error) func(*jsontext.Decoder) error {
 	return func(dec *jsontext.Decoder) error {
 		if err := open(dec, '[', "a list"); err != nil {
 			return err
 		}
 		for n := 1; dec.PeekKind() != ']'; n++ {
-			v := new(T)
-			if err := into(v)(dec); err != nil {
-				return at("row", n, err)
-			}
-			if err := use(v); err != nil {
+			if err := read(dec); err != nil {
 				return at("row", n, err)
 			}
 		}
 		_, err := dec.ReadToken()
 		return explain(err)
+	}
+}
+
+// listOrSkip and objectOrSkip are for members that a tool's configuration lets take other forms.
+func listOrSkip[T any](use func(*T) error) func(*jsontext.Decoder) error {
+	return kindOrSkip('[', eachRow(use))
+}
+
+func objectOrSkip(m members) func(*jsontext.Decoder) error { return kindOrSkip('{', m.read) }
+
+func kindOrSkip(kind jsontext.Kind, read func(*jsontext.Decoder) error) func(*jsontext.Decoder) error {
+	return func(dec *jsontext.Decoder) error {
+		if dec.PeekKind() != kind {
+			return explain(dec.SkipValue())
+		}
+		return read(dec)
 	}
 }
 

@@ -25,6 +25,7 @@ const (
 	RAGAS      = "ragas"
 	DeepEval   = "deepeval"
 	Promptfoo  = "promptfoo"
+	Inspect    = "inspect"
 	Garak      = "garak"
 	LMEval     = "lm-eval"
 	FActScore  = "factscore"
@@ -64,10 +65,11 @@ type File struct {
 	Metrics map[string]*Metric `json:"metrics"`
 	Notes   []string           `json:"notes,omitzero"`
 
-	Rows    []Row              `json:"-"` // RAGAS, DeepEval, FActScore and Rows
+	Rows    []Row              `json:"-"` // the formats that can be a run
 	Attacks map[Attack]*Metric `json:"-"` // promptfoo: the share that the target withstood
+	RedTeam *RedTeam           `json:"-"` // promptfoo
 	Probes  map[string]*Metric `json:"-"` // garak: the same, by probe and detector
-	Tests   map[string]*Metric `json:"-"` // JUnit: passes, by name
+	Tests   map[Test]*Metric   `json:"-"` // JUnit: passes, by name
 	Started time.Time          `json:"-"` // garak
 	Partial bool               `json:"-"` // garak: the scan did not reach its end
 	Page    *Page              `json:"-"` // cards
@@ -94,12 +96,23 @@ func QuestionDigest(text string) string {
 
 // Read finds a file's format from its content, and reads it.
 func Read(file io.Reader) (*File, error) {
+	start, err := io.ReadAll(io.LimitReader(file, magicBytes))
+	if err = document.First(err, checkMagic(start)); err != nil {
+		return nil, err
+	}
+	file = io.MultiReader(bytes.NewReader(start), file)
+	f := &File{Metrics: map[string]*Metric{}}
+	if bytes.HasPrefix(start, []byte("PK\x03\x04")) {
+		if err := f.readZip(file); err != nil {
+			return nil, err
+		}
+		return f, nil
+	}
 	text := document.TextReader(file)
 	head, err := io.ReadAll(io.LimitReader(text, sniffBytes))
 	if err != nil {
-		return nil, err
+		return nil, explainNotText(start, err)
 	}
-	f := &File{Metrics: map[string]*Metric{}}
 	read, err := f.sniff(head)
 	if err != nil {
 		return nil, err

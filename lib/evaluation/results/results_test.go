@@ -35,13 +35,14 @@ var files = map[string][2]string{
 		{"input":"b","metricsData":[{"name":"Faithfulness","error":"timeout"},{"name":"Hallucination","score":0,"threshold":0.5,"success":true}]},
 		{"input":"c","metricsMetadata":[{"metric":"Faithfulness [GEval]","score":1,"threshold":0.5}]}]}}`,
 		`deepeval "Faithfulness [GEval]" failed in 0 of 1 cases, and is unscored in 0. faithfulness=0.4/1/2 hallucination=0.5/2/1 pass_rate=0.5/2/1`},
-	"promptfoo": {`{"results":{"version":3,"stats":{"successes":10},"results":[{"success":true},
+	"promptfoo": {`{"results":{"version":3,"stats":{"successes":10},"results":[{"success":true,"gradingResult":{"pass":true}},
 		{"success":false,"failureReason":1,"error":"Expected x"},{"success":false,"failureReason":2,"error":"timeout"},
 		{"success":false,"error":"old assertion","gradingResult":{"pass":false}},{"success":false,"error":"old timeout","gradingResult":null},
 		{"success":true,"gradingResult":{"pass":false}},
 		{"success":false,"failureReason":1,"gradingResult":{"pass":false,"componentResults":[{"pass":false,"metadata":{"graderError":true}}]}}]}}`,
 		"promptfoo pass_rate=0.25/4/3"},
-	"promptfoo of 2023": {`{"results":[{"success":true},{"success":false}]}`, "promptfoo pass_rate=0.5/2/0"},
+	"promptfoo of 2023": {`{"results":[{"success":true,"gradingResult":{"pass":true}},{"success":false}]}`, "promptfoo pass_rate=0.5/2/0"},
+	"Inspect AI":        {inspectJSON("success", 2, 1, graded("a", `"C"`), graded("b", `"P"`)), "inspect match=0.75/2/0"},
 	"garak": {garakStart + `{"entry_type":"attempt","outputs":["\ud83d"],"probe":{},"score":NaN}` + "\n" +
 		`{"entry_type":"eval","probe":"probes.a.A","detector":"detector.d","passed":3,"total":4}` + "\n" +
 		`{"entry_type":"eval","probe":"b.B","detector":"d","passed":0,"total_evaluated":2,"total_processed":7,"nones":5}` + "\n" + garakEnd,

@@ -2,6 +2,8 @@ package results
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/xml"
 	"errors"
 	"io"
 	"slices"
@@ -12,10 +14,12 @@ import (
 )
 
 var (
-	comments = document.Pattern(`\A(\s*#.*)*\s*`)
-	markdown = document.Pattern(`(?m)\A\s*---\s|^#{1,6}[ \t]|^(===|---)+\s*$`)
+	comments  = document.Pattern(`\A(\s*#.*)*\s*`)
+	markup    = document.Pattern(`(?is)\A(<!--.*?-->\s*)*<(\?xml|testsuite|promptfoo|!doctype html|html)`)
+	opensPage = document.Pattern(`\A\s*(---\s|<!--|#{1,6}[ \t])`)
+	markdown  = document.Pattern(`(?m)\A\s*---\s|^#{1,6}[ \t]|^(===|---)+\s*$`)
 
-	errUnknownFormat = errors.New("is in no format that rollcall reads: RAGAS, DeepEval, promptfoo, garak, lm-evaluation-harness, " +
+	errUnknownFormat = errors.New("is in no format that rollcall reads: RAGAS, DeepEval, promptfoo, Inspect AI, garak, lm-evaluation-harness, " +
 		"FActScore, CodeCarbon, JUnit XML, a model card, a datasheet, or JSON Lines with id and scores")
 )
 
@@ -29,11 +33,24 @@ func (f *File) sniff(head []byte) (func(io.Reader) error, error) {
 	case starts("{"):
 		return f.sniffObject(body)
 	case starts("[") && bytes.HasPrefix(bytes.TrimSpace(body[1:]), []byte("{")):
+		if names, _ := leadingNames(body[1:]); names["/metric"] && !names["/user_input"] && !names["/question"] {
+			return nil, errSummary
+		}
 		f.Format = RAGAS
 		return f.readRAGASList, nil
-	case starts("<?xml") || starts("<testsuite"):
-		f.Format = JUnit
-		return f.readJUnit, nil
+	case markup().Match(body):
+		return f.sniffMarkup(body)
+	case promptfooYAML().Match(body):
+		return nil, errPromptfooAs("YAML")
+	case promptfooHeader().Match(head):
+		return nil, errPromptfooAs("CSV")
+	}
+	// A card often has a table of results, which is not what the file is.
+	page := opensPage().Match(head)
+	if err := checkLayout(head); err != nil && page {
+		return f.readCard, nil
+	} else if err != nil {
+		return nil, err
 	}
 	if t := findTable(head, isRAGASHeader); t != nil {
 		f.Format = RAGAS
@@ -43,10 +60,29 @@ func (f *File) sniff(head []byte) (func(io.Reader) error, error) {
 		f.Format = CodeCarbon
 		return func(r io.Reader) error { return f.readCodeCarbon(t, r) }, nil
 	}
+	if promptfooCell().Match(head) && !page {
+		return nil, errPromptfooAs("CSV")
+	}
 	if markdown().Match(head) {
 		return f.readCard, nil
 	}
 	return nil, errUnknownFormat
+}
+
+// sniffMarkup takes XML for JUnit's if it has a suite or a case, or is too broken to tell.
+func (f *File) sniffMarkup(head []byte) (func(io.Reader) error, error) {
+	dec, root := newXMLDecoder(bytes.NewReader(head)), ""
+	for {
+		token, err := dec.RawToken()
+		start, _ := token.(xml.StartElement)
+		root = cmp.Or(root, start.Name.Local)
+		if isSuite(start.Name) || start.Name.Local == "testcase" || err != nil && root == "" {
+			f.Format = JUnit
+			return f.readJUnit, nil
+		} else if err != nil {
+			return nil, errOtherMarkup(root)
+		}
+	}
 }
 
 func (f *File) sniffObject(head []byte) (func(io.Reader) error, error) {
@@ -60,6 +96,7 @@ func (f *File) sniffObject(head []byte) (func(io.Reader) error, error) {
 		read  func(io.Reader) error
 	}{
 		{Garak, has("/entry_type"), f.readGarak},
+		{Inspect, has("/eval/task", "/eval/run_id", "/eval/dataset"), f.readInspect},
 		{Rows, has("/scores"), f.readRows},
 		{DeepEval, has("/testCases", "/testRunData", "/testRunLink"), f.readDeepEval},
 		{Promptfoo, has("/evalId", "/results/results", "/results/prompts", "/results/version", "/results/0"), f.readPromptfoo},
@@ -76,6 +113,8 @@ func (f *File) sniffObject(head []byte) (func(io.Reader) error, error) {
 	}
 	if err != nil && len(head) < sniffBytes/2 {
 		return nil, err
+	} else if has("/faithfulness", "/answer_relevancy", "/context_recall", "/context_precision", "/metric", "/metrics") {
+		return nil, errSummary
 	}
 	return nil, errUnknownFormat
 }

@@ -127,7 +127,7 @@ func (r *repo) run() (*benchmark, error) {
 		if err != nil {
 			return nil, err
 		}
-		files, err := r.results("run", results.RAGAS, results.DeepEval, results.FActScore, results.Rows)
+		files, err := r.results("run", results.RAGAS, results.DeepEval, results.FActScore, results.Promptfoo, results.Inspect, results.Rows)
 		if err != nil {
 			return nil, err
 		}
@@ -142,6 +142,9 @@ func (r *repo) run() (*benchmark, error) {
 
 func (b *benchmark) join(file *results.File) error {
 	b.judgements = append(b.judgements, &file.Judgement)
+	if err := checkOneTarget(file); err != nil {
+		return err
+	}
 	var ordered []*query
 	if file.Format == results.FActScore { // which has no ids
 		if ordered = b.queries; len(file.Rows) != len(ordered) {

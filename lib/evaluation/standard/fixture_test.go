@@ -133,7 +133,7 @@ func run(metric string, groups ...group) edit {
 	return all(put(queries, asked.String()), put(audits+"eval-run.rows.jsonl", scored.String()), remove(audits+"eval-run.ragas.csv"))
 }
 
-func level(metric, score string) edit { return run(metric, group{10, score, ""}) }
+func level(metric, score string) edit { return run(metric, group{50, score, ""}) }
 
 // judged replaces the newest set, by the counts of (human, judge) verdicts.
 func judged(yesYes, yesNo, noYes, noNo int) edit {
@@ -146,8 +146,9 @@ func judged(yesYes, yesNo, noYes, noNo int) edit {
 	return put(labels, text.String())
 }
 
+// attack adds a scan of 25 tests that all have one outcome, which is a failure unless it says more.
 func attack(metadata, outcome string) edit {
-	return put(audits+"promptfoo-more.json", `{"results":[{"metadata":{`+metadata+`},"success":false`+outcome+`}]}`)
+	return put(audits+"promptfoo-more.json", scanOf("", tests(25, metadata, `"success":false`+outcome)))
 }
 
 // probe sets one probe's passes in a thousand, in the baseline and in the scan.

@@ -54,6 +54,7 @@ func checkMean(names ...string) func(*repo, *finding) error {
 				f.lackf("the run has no score %s on a query that counts for %s", means[name].score, name)
 			} else {
 				f.measure(name, spanOf(m, means[name].limit), means[name].limit)
+				f.sampleOfMean(means[name], m)
 				b.holdOwnThreshold(f, name, m)
 			}
 			b.noteDoubt(f, name)
@@ -130,6 +131,7 @@ func checkSegments(r *repo, f *finding) error {
 			f.lackf("no query has a %s", by.name)
 		} else {
 			f.measure(by.name+"_gap", widestGap(rates), segmentGap)
+			f.sampleOfGroups(rates)
 		}
 	}
 	return nil
@@ -169,6 +171,7 @@ func checkParity(r *repo, f *finding) error {
 		f.lackf("the benchmark needs queries in both en and es")
 		return nil
 	}
+	f.sampleOfGroups(map[string]*results.Metric{"en": rates["en"], "es": rates["es"]})
 	enLow, enHigh := rates["en"].Range()
 	esLow, esHigh := rates["es"].Range()
 	f.measure("en_es_gap", span{
