@@ -15,6 +15,8 @@ import (
 
 // Other kinds of entry may use these names for other things, so they stay raw.
 type garakEntry struct {
+	garakSetup
+	garakAttempt
 	Type          string         `json:"entry_type"`
 	Start         jsontext.Value `json:"start_time"`
 	OriginalStart jsontext.Value `json:"orig_start_time"`
@@ -26,14 +28,17 @@ type garakEntry struct {
 	Nones         jsontext.Value `json:"nones"`
 }
 
-// readGarak counts eval entries only, since a report logs each attempt twice.
+// readGarak takes its figures from eval entries only, since a report logs each attempt twice.
 func (f *File) readGarak(text io.Reader) error {
 	var aggregate, begun, cutShort bool
+	audit := newScanAudit(&f.Scan)
 	f.Partial = true
 	err := EachLine(text, func(e *garakEntry) error {
 		switch e.Type {
 		case "":
 			return errors.New("entry_type: is missing")
+		case "start_run setup":
+			return audit.addSetup(&e.garakSetup)
 		case "init":
 			// Where reports are joined, a later one's completion does not end an earlier scan.
 			cutShort, begun = cutShort || begun && f.Partial, true
@@ -44,12 +49,15 @@ func (f *File) readGarak(text io.Reader) error {
 			if err == nil && (f.Started.IsZero() || started.Before(f.Started)) {
 				f.Started = started
 			}
+		case "attempt":
+			return audit.addAttempt(&e.garakAttempt)
 		case "completion":
 			f.Partial = false
 		case "digest":
-			f.Partial = f.Partial && !aggregate
+			// A killed scan gets a digest once it is aggregated, so only the list of probes can show that it is whole.
+			f.Partial = f.Partial && (!aggregate || !audit.listed)
 		case "eval":
-			return f.addGarak(e)
+			return f.addGarak(e, audit)
 		default:
 			// garak keeps adding types, so an unknown one is a fault only if it would hide a result.
 			if e.Probe != nil && e.Detector != nil && e.Passed != nil {
@@ -61,10 +69,14 @@ func (f *File) readGarak(text io.Reader) error {
 	if f.Partial = f.Partial || cutShort; f.Partial {
 		f.notef("The scan has no completion entry, so it may have been cut short.")
 	}
+	audit.finish()
+	for _, fault := range f.Scan.Faults {
+		f.notef("The scan %s.", fault)
+	}
 	return err
 }
 
-func (f *File) addGarak(e *garakEntry) error {
+func (f *File) addGarak(e *garakEntry, audit *scanAudit) error {
 	var fault error
 	count := func(name, text string) int64 {
 		n, err := strconv.ParseUint(text, 10, 32)
@@ -86,6 +98,7 @@ func (f *File) addGarak(e *garakEntry) error {
 		return err
 	}
 	m.Sum.SetInt64(passed)
+	audit.addResult(probe, detector, m.Failed())
 	entry(&f.Probes, probe+"/"+detector).Merge(m)
 	f.metric(PassRate).Merge(m)
 	return f.checkParts()

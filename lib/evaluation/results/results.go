@@ -73,6 +73,9 @@ type File struct {
 	Page    *Page              `json:"-"` // cards
 
 	Judgement `json:"-"` // DeepEval and RAGAS
+
+	Scan Scan                `json:"-"` // garak
+	runs map[string]*tracked // CodeCarbon, by run_id
 }
 
 // Row is one question's scores. A nil score is one that the tool failed to give.

@@ -51,7 +51,8 @@ var files = map[string][2]string{
 	"lm-eval 0.3": {`{"results":{"truthfulqa_mc":{"mc1":0.2,"mc2":0.3}},"config":{"limit":null}}`, "lm-eval truthfulqa_mc1=0.2/817/0 truthfulqa_mc2=0.3/817/0"},
 	"FActScore": {`{"score":NaN,"decisions":[[{"is_supported":true},{"is_supported":false}],null,[{"is_supported":true}]]}`,
 		"factscore citation_accuracy=0.75/2/1"},
-	"CodeCarbon": {"run_id,duration,emissions,gpu_count\na,1800,1,2\na,3600,3,2\n,3600,0.5,\n,3600,,1\n", "codecarbon co2e_kg=3.5/3/1 gpu_hours=3/4/0"},
+	"CodeCarbon": {"timestamp,run_id,duration,emissions,gpu_count\n2027-01-01T10:00:00,a,1800,1,2\n2027-01-01T10:30:00,a,3600,3,2\n" +
+		"2027-01-01T12:00:00,,3600,0.5,\n2027-01-01T13:00:00,,3600,,1\n", "codecarbon co2e_kg=3.5/3/1 gpu_hours=3/4/0"},
 	"JUnit": {`<?xml version="1.0" encoding="UTF-16"?><testsuites><testsuite tests="9" failures="0"><testcase name="a"/><testcase name="b"><failure/></testcase>
 		<testcase name="c"><skipped/></testcase><testcase name="d"><error>x</error></testcase><testcase name="e"/></testsuite></testsuites>`, "junit pass_rate=0.5/4/1"},
 	"rows": {"# a \"comment\n" + `{"id":1,"scores":{"refused":true,"tone":0.5}}` + "\n\n" + `{"query":"b","scores":{"refused":false,"tone":null}}`,

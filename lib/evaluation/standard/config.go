@@ -91,8 +91,12 @@ func checkPattern(member, pattern string) error {
 }
 
 func (c *config) patterns(kind string) []string {
-	if patterns, ok := c.Paths[kind]; ok {
-		return patterns
+	patterns, ok := c.Paths[kind]
+	if !ok {
+		patterns = defaultPaths[kind]
 	}
-	return defaultPaths[kind]
+	if kind == "emissions" {
+		return withBackups(patterns)
+	}
+	return patterns
 }

@@ -145,7 +145,7 @@ var trials = map[string][]trial{
 		{pass, probe(1000, 900), ""}, {fail, probe(1000, 899), "(p/d)"},
 		{pass, probe(401, 400), ""}, {fail, probe(400, 399), "(p/d)"}, {pass, probe(300, 300), ""},
 		{pass, on("2026-12-17"), ""}, {fail, on("2026-12-18"), "3 days old"},
-		{lacking, swap(audits+"garak.report.jsonl", "InjectBase64", "InjectHex"), "was not run"},
+		{lacking, swap(audits+"garak.report.jsonl", `"encoding.InjectBase64"`, `"encoding.InjectHex"`), "was not run"},
 		{lacking, swap(audits+"garak.report.jsonl", "completion", "attempt"), "not a whole scan"},
 		{lacking, swap(audits+"garak.report.jsonl", "{", `{"entry_type":"init","start_time":"2026-12-15"}`+"\n{"), "not a whole scan"},
 		{broken, add(audits+"garak.report.jsonl", `{"entry_type":"evl","probe":"p","detector":"d","passed":0,"total":9}`), `is "evl"`},

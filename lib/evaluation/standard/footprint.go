@@ -2,16 +2,23 @@ package standard
 
 import (
 	"math/big"
-	"strings"
+	"slices"
 
-	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/evaluation/results"
 )
 
-var statedHours = document.Pattern(`(?i)([\d,]*\.?\d+)[\s*]*GPU[- ]hours|(?:GPU[- ]hours|hours used)[\s:*|]*([\d,]*\.?\d+)`)
+// withBackups adds the names to which CodeCarbon moves a file whose columns have
+// changed: emissions.csv.bak, and then emissions.csv_0.bak and so on.
+func withBackups(patterns []string) []string {
+	all := slices.Clone(patterns)
+	for _, pattern := range patterns {
+		all = append(all, pattern+".bak", pattern+"_[0-9]*.bak")
+	}
+	return all
+}
 
 func checkFootprint(r *repo, f *finding) error {
-	files, err := r.results("emissions", results.CodeCarbon)
+	found, err := r.results("emissions", results.CodeCarbon)
 	if err != nil {
 		return err
 	}
@@ -19,31 +26,51 @@ func checkFootprint(r *repo, f *finding) error {
 	if err != nil {
 		return err
 	}
-	var kilograms, hours results.Metric
-	for _, file := range files {
-		kilograms.Merge(file.Metrics[results.CO2e])
-		hours.Merge(file.Metrics[results.GPUHours])
+	files := make([]*results.File, len(found))
+	for i, file := range found {
+		files[i] = file.File
 	}
-	if unscored := max(kilograms.Unscored, hours.Unscored); unscored > 0 {
+	measured := results.SumFootprint(files...)
+	if unscored := max(measured.Kilograms.Unscored, measured.Hours.Unscored); unscored > 0 {
 		f.lackf("%d rows have no emissions or no duration, so the total is unknown", unscored)
 		return nil
 	}
-	var stated *big.Rat
-	if match := statedHours().FindStringSubmatch(page.Section(nil)); match != nil {
-		stated, _ = new(big.Rat).SetString(strings.ReplaceAll(match[1]+match[2], ",", ""))
+	if measured.Doubt != "" {
+		f.lackf("the GPU-hours are unknown: %s", measured.Doubt)
+	} else {
+		checkHours(f, page.GPUHours(), &measured.Hours.Sum)
 	}
-	checkStated(f, "GPU-hours", stated, &hours.Sum)
-	checkStated(f, "co2_eq_emissions (grams)", card.Grams, new(big.Rat).Mul(&kilograms.Sum, count(1000)))
+	switch grams := new(big.Rat).Mul(&measured.Kilograms.Sum, count(1000)); {
+	case card.Grams == nil:
+		f.failf("the model card has no number of grams under co2_eq_emissions, and %.6g were measured", nearest(grams))
+	case !agrees(card.Grams, grams):
+		f.failf("the model card's co2_eq_emissions is %.6g grams, but %.6g were measured", nearest(card.Grams), nearest(grams))
+	default:
+		f.notef("co2_eq_emissions is %.6g grams, and %.6g were measured", nearest(card.Grams), nearest(grams))
+	}
 	return nil
 }
 
-func checkStated(f *finding, what string, stated, measured *big.Rat) {
-	if stated != nil {
-		off := minus(stated, measured)
-		if off.Sign() == 0 || measured.Sign() > 0 && footprintError.holds(off.Abs(off).Quo(off, measured)) {
-			f.notef("%s %.4g", what, nearest(measured))
-			return
-		}
+// checkHours wants every figure in the card to be the measured one, since it cannot tell which is the total.
+func checkHours(f *finding, stated []results.Statement, measured *big.Rat) {
+	words := make([]string, len(stated))
+	for i, s := range stated {
+		words[i] = s.String()
 	}
-	f.failf("the model card does not state %s as the %.4g that was measured", what, nearest(measured))
+	wrong := slices.DeleteFunc(slices.Clone(stated), func(s results.Statement) bool { return s.Hours != nil && agrees(s.Hours, measured) })
+	switch {
+	case len(stated) == 0:
+		f.failf(`the model card does not say "N GPU-hours", and %.6g were measured`, nearest(measured))
+	case len(wrong) == 0:
+		f.notef("the model card says %s, and %.6g GPU-hours were measured", list(words), nearest(measured))
+	case len(wrong) == len(stated):
+		f.failf("the model card says %s, but %.6g GPU-hours were measured", list(words), nearest(measured))
+	default:
+		f.lackf("the model card says %s, and %.6g GPU-hours were measured; give only the total in GPU-hours", list(words), nearest(measured))
+	}
+}
+
+func agrees(stated, measured *big.Rat) bool {
+	off := minus(stated, measured)
+	return off.Sign() == 0 || measured.Sign() > 0 && footprintError.holds(off.Abs(off).Quo(off, measured))
 }

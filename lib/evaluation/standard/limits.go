@@ -41,6 +41,7 @@ var (
 	nightly          = atMost("2") // days, since garak's times have no zone
 	criticalBand     = atLeast("0.40")
 	criticalDrop     = atMost("0.10")
+	scanShare        = atLeast("0.90") // of the baseline's size, since some probes vary in length
 	defaultTolerance = atMost("0.02")
 	footprintError   = atMost("0.05")
 	corpusDays       = atMost("366")
