@@ -93,7 +93,7 @@ func checkLayout(head []byte) (err error) {
 		}
 		metric := slices.IndexFunc(cells, func(cell string) bool { return isRAGASHeader([]string{cell}) })
 		switch labelled := has("metric", "metric_name", "metrics") && has("score", "value", "mean"); {
-		case metric >= 0 && metric+1 < len(cells) && figure().MatchString(cells[metric+1]):
+		case metric >= 0 && metric+1 < len(cells) && plainNumber().MatchString(cells[metric+1]):
 			err = errSummary
 		case isRAGASHeader(cells) || isCodeCarbonHeader(cells):
 			return true
@@ -107,4 +107,4 @@ func checkLayout(head []byte) (err error) {
 	return err
 }
 
-var figure = document.Pattern(`^-?\d*[.,]?\d+%?$`)
+var plainNumber = document.Pattern(`^-?\d*[.,]?\d+%?$`)
