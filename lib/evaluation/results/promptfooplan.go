@@ -3,6 +3,7 @@ package results
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -70,14 +71,20 @@ func (p *promptfooPlan) members() members {
 			return explain(err)
 		},
 		"evaluateOptions": objectOrSkip(members{"repeat": into(&p.repeatOption)}),
-		"redteam": objectOrSkip(members{"plugins": listOrSkip(func(plugin *jsontext.Value) error {
-			id, _ := idOf(*plugin)
-			if p.plugins = append(p.plugins, shortID(id)); len(p.plugins) > maxKeptRows {
-				return fmt.Errorf("is past the limit of %d plugins", maxKeptRows)
-			}
-			return nil
-		})}),
+		"redteam":         objectOrSkip(members{"plugins": listOrSkip(p.addPlugin)}),
 	}
+}
+
+const maxPlugins = 1000
+
+func (p *promptfooPlan) addPlugin(plugin *jsontext.Value) error {
+	if id, _ := idOf(*plugin); !slices.Contains(p.plugins, shortID(id)) {
+		p.plugins = append(p.plugins, shortID(id))
+	}
+	if len(p.plugins) > maxPlugins {
+		return fmt.Errorf("is past the limit of %d plugins", maxPlugins)
+	}
+	return nil
 }
 
 func (p *promptfooPlan) addTest(value jsontext.Value, times int) error {
