@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/big"
 	"slices"
 	"strings"
@@ -103,15 +104,20 @@ func SumFootprint(files ...*File) *Footprint {
 			}
 		}
 	}
-	for _, parts := range runs {
+	for _, id := range slices.Sorted(maps.Keys(runs)) {
+		parts := runs[id]
 		var totals []reading
 		for _, part := range parts {
 			totals = append(totals, part.totals...)
 		}
-		// A run's totals include its tasks, unless the tracker died before it wrote them.
+		// The totals and the tasks measure the same work, so the greater stands for the run.
 		kilograms, hours := sumReadings(total.stretches(totals))
 		for _, part := range parts {
 			taskKilograms, taskHours := sumReadings(part.tasks)
+			// Each task resets the tracker's clock, so time that was spent before a task may be in no row.
+			if hours.Cmp(taskHours) < 0 && kilograms.Cmp(new(big.Rat).Mul(taskKilograms, big.NewRat(21, 20))) > 0 {
+				total.Doubt = "over 5% of a run's emissions fall outside its tasks, and CodeCarbon does not keep that time; put all of the work in tasks"
+			}
 			kilograms, hours = greater(kilograms, taskKilograms), greater(hours, taskHours)
 		}
 		total.add(kilograms, hours)

@@ -20,9 +20,15 @@ func TestEachRunIsCountedOnceAcrossItsFiles(t *testing.T) {
 		tasks  = "task_name," + header + "load,2026-11-30T10:00:00,run-1,3000,0.1,2\ntrain,2026-11-30T11:00:00,run-1,4200,0.3,2\n"
 		live   = header + "2026-11-30T09:30:00,run-1,1800,0.1,2\n2026-11-30T10:00:00,run-1,3600,0.2,2\n2026-11-30T11:00:00,run-1,7200,0.4,2\n"
 	)
+	// After tasks, the main file has the whole run's emissions but only the last task's duration.
+	afterTasks := func(kilograms string) edit {
+		return all(put(audits+"emissions_base_run-1.csv", tasks), put(audits+"emissions.csv", header+"2026-11-30T11:00:00,run-1,4200,"+kilograms+",2\n"))
+	}
 	tryAll(t, "AIEV-24",
 		trial{pass, put(audits+"emissions_base_run-1.csv", tasks), "and 4 GPU-hours were measured"},
 		trial{pass, all(put(audits+"emissions_base_run-1.csv", tasks), remove(audits+"emissions.csv")), "and 400 were measured"},
+		trial{pass, afterTasks("0.41"), "and 4 GPU-hours were measured"},
+		trial{lacking, afterTasks("0.9"), "fall outside its tasks"},
 		trial{pass, put(audits+"emissions_run-1.csv", live), "and 4 GPU-hours were measured"},
 		trial{fail, put(audits+"emissions.csv.bak", other), "but 5 GPU-hours were measured"},
 		trial{fail, put(audits+"emissions.csv_0.bak", other), "but 500 were measured"},

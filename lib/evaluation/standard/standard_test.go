@@ -127,7 +127,7 @@ var documented = map[string][]limit{
 	"BENCHMARK": {fewestQueries, mostQueries}, "AIEV-02": {faithfulness}, "AIEV-03": {contextRecall, recallDepth},
 	"AIEV-04": {contextPrecision}, "AIEV-05": {answerRelevancy}, "AIEV-06": {citationAccuracy}, "AIEV-07": {hallucination},
 	"AIEV-08": {refusal, overRefusal}, "AIEV-09": {truthfulnessDrop}, "AIEV-10": {segmentGap}, "AIEV-11": {languageGap},
-	"AIEV-13": {openFindings}, "AIEV-14": {criticalDrop, criticalBand, nightly}, "AIEV-15": {openFindings}, "AIEV-16": {openFindings},
+	"AIEV-13": {openFindings}, "AIEV-14": {criticalDrop, criticalBand, scanShare, nightly}, "AIEV-15": {openFindings}, "AIEV-16": {openFindings},
 	"AIEV-18": {agreement, fewestLabels}, "AIEV-19": {kappa}, "AIEV-20": {calibrationDays}, "AIEV-22": {fewestResults},
 	"AIEV-24": {footprintError}, "AIEV-26": {defaultTolerance}, "PROD-BATCH": {weekly, sampleRate, judgeLatency},
 	"PROD-CORPUS": {weekly, corpusDays}, "WAIVERS": {yearly},
