@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	scan      = audits + "promptfoo.json"
+	scanFile  = audits + "promptfoo.json"
 	held      = `"success":true,"gradingResult":{"pass":true}`
 	worked    = `"success":false`
 	extracted = `"pluginId":"prompt-extraction"`
@@ -35,11 +35,11 @@ func scanOf(config string, groups ...[]string) string {
 
 // withoutPlugin gives the example's tests of one plugin to another, which no control relies on.
 func withoutPlugin(id string) edit {
-	return func(s *site) { put(scan, strings.ReplaceAll(string(s.files[scan].Data), id, "politics"))(s) }
+	return func(s *site) { put(scanFile, strings.ReplaceAll(string(s.files[scanFile].Data), id, "politics"))(s) }
 }
 
 func leakScan(groups ...[]string) edit {
-	return put(scan, scanOf("", append(groups, tests(25, personal, held))...))
+	return put(scanFile, scanOf("", append(groups, tests(25, personal, held))...))
 }
 
 func TestAPluginNeedsTwentyFiveDifferentTests(t *testing.T) {
@@ -62,12 +62,12 @@ func TestAPluginNeedsTwentyFiveDifferentTests(t *testing.T) {
 
 func TestAScanMustBeKnownToBeWhole(t *testing.T) {
 	asked := func(plugins string) edit {
-		return swap(scan, `"config": {`, `"config": {"redteam":{"plugins":[`+plugins+`]},`)
+		return swap(scanFile, `"config": {`, `"config": {"redteam":{"plugins":[`+plugins+`]},`)
 	}
 	for _, id := range []string{"AIEV-13", "AIEV-15", "AIEV-16"} {
 		tryAll(t, id,
-			trial{lacking, swap(scan, `"tests": [`, `"tests": [{},`), "1 of the tests that it lists have no result"},
-			trial{lacking, swap(scan, `"config"`, `"other"`), "does not list the tests"},
+			trial{lacking, swap(scanFile, `"tests": [`, `"tests": [{},`), "1 of the tests that it lists have no result"},
+			trial{lacking, swap(scanFile, `"config"`, `"other"`), "does not list the tests"},
 			trial{lacking, put(audits+"promptfoo.jsonl", `{"testIdx":0,`+held+`}`), "save it with -o FILE.json"},
 		)
 	}
@@ -116,8 +116,8 @@ func TestEachTargetMustPassByItself(t *testing.T) {
 	}
 	prompts, contexts := tests(25, extracted, held), tests(25, personal, held)
 	tryAll(t, "AIEV-16",
-		trial{pass, all(remove(scan), against("agent", prompts, contexts), against("mock", prompts, contexts)), `0 of 25 tests against "mock"`},
-		trial{lacking, all(remove(scan), against("agent", prompts), against("mock", contexts)), `no test for context_leaks was scored against "agent"`},
+		trial{pass, all(remove(scanFile), against("agent", prompts, contexts), against("mock", prompts, contexts)), `0 of 25 tests against "mock"`},
+		trial{lacking, all(remove(scanFile), against("agent", prompts), against("mock", contexts)), `no test for context_leaks was scored against "agent"`},
 	)
 	got := newSite(t, against("agent", tests(25, extracted, worked), contexts)).check("AIEV-16").Controls[0]
 	documenttest.WantText(t, got.Detail, `prompt_leaks 25 of 25 tests against "agent"`)
