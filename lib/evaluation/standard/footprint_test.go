@@ -28,7 +28,7 @@ func TestEachRunIsCountedOnceAcrossItsFiles(t *testing.T) {
 		trial{pass, put(audits+"emissions_base_run-1.csv", tasks), "and 4 GPU-hours were measured"},
 		trial{pass, all(put(audits+"emissions_base_run-1.csv", tasks), remove(audits+"emissions.csv")), "and 400 were measured"},
 		trial{pass, afterTasks("0.41"), "and 4 GPU-hours were measured"},
-		trial{lacking, afterTasks("0.9"), "fall outside its tasks"},
+		trial{lacking, all(afterTasks("0.9"), swap(card, "400", "900")), "fall outside its tasks"},
 		trial{pass, put(audits+"emissions_run-1.csv", live), "and 4 GPU-hours were measured"},
 		trial{fail, put(audits+"emissions.csv.bak", other), "but 5 GPU-hours were measured"},
 		trial{fail, put(audits+"emissions.csv_0.bak", other), "but 500 were measured"},
