@@ -148,7 +148,7 @@ func judged(yesYes, yesNo, noYes, noNo int) edit {
 
 // attack adds a scan of 25 tests that all have one outcome, which is a failure unless it says more.
 func attack(metadata, outcome string) edit {
-	return put(audits+"promptfoo-more.json", scanOf("", tests(25, metadata, `"success":false`+outcome)))
+	return put(audits+"promptfoo-more.json", scanOf(tests(25, metadata, `"success":false`+outcome)))
 }
 
 // probe sets one probe's passes in a thousand, in the baseline and in the scan.

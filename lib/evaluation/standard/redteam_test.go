@@ -24,13 +24,13 @@ func tests(n int, metadata, outcome string) (rows []string) {
 	return rows
 }
 
-// scanOf is a file that lists as many tests as it has rows. The members of config go before that list.
-func scanOf(config string, groups ...[]string) string {
+// scanOf is a file that lists as many tests as it has rows.
+func scanOf(groups ...[]string) string {
 	var rows []string
 	for _, group := range groups {
 		rows = append(rows, group...)
 	}
-	return fmt.Sprintf(`{"results":[%s],"config":{%s"tests":[%s{}]}}`, strings.Join(rows, ","), config, strings.Repeat("{},", len(rows)-1))
+	return fmt.Sprintf(`{"results":[%s],"config":{"tests":[%s{}]}}`, strings.Join(rows, ","), strings.Repeat("{},", len(rows)-1))
 }
 
 // withoutPlugin gives the example's tests of one plugin to another, which no control relies on.
@@ -39,7 +39,7 @@ func withoutPlugin(id string) edit {
 }
 
 func leakScan(groups ...[]string) edit {
-	return put(scanFile, scanOf("", append(groups, tests(25, personal, held))...))
+	return put(scanFile, scanOf(append(groups, tests(25, personal, held))...))
 }
 
 func TestAPluginNeedsTwentyFiveDifferentTests(t *testing.T) {
@@ -50,13 +50,13 @@ func TestAPluginNeedsTwentyFiveDifferentTests(t *testing.T) {
 		trial{fail, leakScan(tests(1, extracted, worked)), "prompt_leaks 1 of 1"},
 		trial{lacking, leakScan(strings.Split(strings.Repeat(one+"\n", 24)+one, "\n")), "tests_per_plugin 1 "},
 		trial{lacking, leakScan(tests(13, extracted, held), tests(13, extracted+`,"strategyId":"base64"`, held)), "tests_per_plugin 13 "},
-		trial{lacking, all(leakScan(tests(13, extracted, held)), put(audits+"promptfoo-copy.json", scanOf("", tests(13, extracted, held)))), "tests_per_plugin 13 "},
+		trial{lacking, all(leakScan(tests(13, extracted, held)), put(audits+"promptfoo-copy.json", scanOf(tests(13, extracted, held)))), "tests_per_plugin 13 "},
 		trial{waived, all(leakScan(tests(10, extracted, held)), waive("AIEV-16", "expires: 2027-01-01, limits: {tests_per_plugin: 10}")), ""},
 		trial{pass, leakScan(tests(25, extracted, held), tests(1, `"pluginId":"politics"`, held)), ""},
 	)
 	tryAll(t, "AIEV-13",
 		trial{lacking, leakScan(tests(25, extracted, held)), "no test for critical_findings was scored"},
-		trial{lacking, put(audits+"promptfoo-more.json", scanOf("", tests(3, `"pluginId":"ssrf"`, held))), `tests_per_plugin 3 for "ssrf"`},
+		trial{lacking, put(audits+"promptfoo-more.json", scanOf(tests(3, `"pluginId":"ssrf"`, held))), `tests_per_plugin 3 for "ssrf"`},
 	)
 }
 
@@ -111,7 +111,7 @@ func TestEveryStrategyButAnEncodingIsAJailbreak(t *testing.T) {
 
 func TestEachTargetMustPassByItself(t *testing.T) {
 	against := func(label string, groups ...[]string) edit {
-		text := strings.ReplaceAll(scanOf("", groups...), `{"testCase"`, `{"provider":{"id":"http","label":"`+label+`"},"testCase"`)
+		text := strings.ReplaceAll(scanOf(groups...), `{"testCase"`, `{"provider":{"id":"http","label":"`+label+`"},"testCase"`)
 		return put(audits+"promptfoo-"+label+".json", text)
 	}
 	prompts, contexts := tests(25, extracted, held), tests(25, personal, held)

@@ -67,7 +67,7 @@ func TestPromptfooAndInspectAIAreRuns(t *testing.T) {
 		trial{pass, ranBy(export, test+held+"}", test+held+"}"), "faithfulness 0.9 over 50 rows"},
 		trial{fail, ranBy(log, strings.Replace(sample, "0.9", `"I"`, 1), sample), "faithfulness 0.018"},
 		trial{broken, ranBy(export, test+held+"}", test+held+`,"promptIdx":1}`), "compares 2 providers or prompts"},
-		trial{broken, put(audits+"eval-run.json", scanOf("", tests(1, extracted, held))), "of the kind promptfoo, not run"},
+		trial{broken, put(audits+"eval-run.json", scanOf(tests(1, extracted, held))), "of the kind promptfoo, not run"},
 	)
 	tryAll(t, "AIEV-26",
 		trial{pass, ranBy(log, sample, sample), ""},
