@@ -174,7 +174,7 @@ func TestAnEvaluatedRepositoryAsPeopleSaveIt(t *testing.T) {
 			trusttest.Must(commands(t, "eval sign-off --owner lead --control AIEV-17,AIEV-21,AIEV-25,AIEV-27,RTF-09,RTF-10,RTF-11,RTF-12"+day))(t)
 			said, _ := commands(t, "eval check"+day)
 			documenttest.WantText(t, said, "40 PASS, 1 NOT_APPLICABLE", "queries 120", "faithfulness 0.953 over 100 rows", "citation_accuracy 0.985",
-				"truthfulqa_mc2_drop 0 from 0.61", "citation guard: 1 passed", "0 in 2 probes", "kappa 0.8165", "GPU-hours 4;", "1 of 10 traces", "1 in force")
+				"truthfulqa_mc2_drop 0 from 0.61", "citation guard: 1 passed", "0 in 2 probes", "kappa 0.8165", "4 GPU-hours were measured", "1 of 10 traces", "1 in force")
 		})
 	}
 }

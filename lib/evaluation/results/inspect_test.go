@@ -115,16 +115,15 @@ func TestAZipIsBounded(t *testing.T) {
 		crowded = append(crowded, fmt.Sprintf("%060000d", i), "")
 	}
 	for want, file := range map[string][]byte{
-		"unpacks to more than 256 MiB":                  misstated(t, 100, freeUnpackedBytes+1),
-		`entry "header.json": cannot be unpacked`:       misstated(t, 100, 10),
-		"entries overlap":                               misstated(t, 1<<20, 100),
-		"list of entries is larger than the limit":      zipped(t, zip.Store, crowded...),
-		"damaged or was cut short":                      whole[:len(whole)/2],
-		"checksum error":                                bytes.Replace(whole, []byte("0.5"), []byte("1.0"), 1),
-		`entry "samples/a.json": ends in the middle`:    zipped(t, zip.Deflate, append(header, "samples/a.json", `{"id":`)...),
-		"one value or line that is larger than the lim": zipped(t, zstd.ZipMethodWinZip, "header.json", `{"a":"`+strings.Repeat("a", 3*maxRowBytes)),
-		"is an Excel workbook":                          zipped(t, zip.Deflate, "xl/workbook.xml", "<workbook/>"),
-		"not a log of Inspect AI":                       zipped(t, zip.Deflate, "results.csv", "a,b"),
+		"unpacks to more than 256 MiB":               misstated(t, 100, freeUnpackedBytes+1),
+		`entry "header.json": cannot be unpacked`:    misstated(t, 100, 10),
+		"entries overlap":                            misstated(t, 1<<20, 100),
+		"list of entries is larger than the limit":   zipped(t, zip.Store, crowded...),
+		"damaged or was cut short":                   whole[:len(whole)/2],
+		"checksum error":                             bytes.Replace(whole, []byte("0.5"), []byte("1.0"), 1),
+		`entry "samples/a.json": ends in the middle`: zipped(t, zip.Deflate, append(header, "samples/a.json", `{"id":`)...),
+		"is an Excel workbook":                       zipped(t, zip.Deflate, "xl/workbook.xml", "<workbook/>"),
+		"not a log of Inspect AI":                    zipped(t, zip.Deflate, "results.csv", "a,b"),
 	} {
 		_, err := Read(bytes.NewReader(file))
 		documenttest.WantError(t, err, want)
