@@ -25,6 +25,7 @@ const (
 	RAGAS      = "ragas"
 	DeepEval   = "deepeval"
 	Promptfoo  = "promptfoo"
+	Inspect    = "inspect"
 	Garak      = "garak"
 	LMEval     = "lm-eval"
 	FActScore  = "factscore"
@@ -64,13 +65,19 @@ type File struct {
 	Metrics map[string]*Metric `json:"metrics"`
 	Notes   []string           `json:"notes,omitzero"`
 
-	Rows    []Row              `json:"-"` // RAGAS, DeepEval, FActScore and Rows
+	Rows    []Row              `json:"-"` // the formats that can be a run
 	Attacks map[Attack]*Metric `json:"-"` // promptfoo: the share that the target withstood
+	RedTeam *RedTeam           `json:"-"` // promptfoo
 	Probes  map[string]*Metric `json:"-"` // garak: the same, by probe and detector
-	Tests   map[string]*Metric `json:"-"` // JUnit: passes, by name
+	Tests   map[Test]*Metric   `json:"-"` // JUnit: passes, by name
 	Started time.Time          `json:"-"` // garak
 	Partial bool               `json:"-"` // garak: the scan did not reach its end
 	Page    *Page              `json:"-"` // cards
+
+	Judgement `json:"-"` // DeepEval and RAGAS
+
+	Scan Scan                `json:"-"` // garak
+	runs map[string]*tracked // CodeCarbon, by run_id
 }
 
 // Row is one question's scores. A nil score is one that the tool failed to give.
@@ -79,6 +86,7 @@ type Row struct {
 	Question string // as QuestionDigest gives it
 	Contexts int    // how many were retrieved, or 0 where the file does not say
 	Scores   map[string]*big.Rat
+	Checks   map[Check]*big.Rat // 1 for a pass, 0 for a failure, and nil for an error
 }
 
 // QuestionDigest identifies a question whatever white space and accent form it was saved with.
@@ -91,12 +99,23 @@ func QuestionDigest(text string) string {
 
 // Read finds a file's format from its content, and reads it.
 func Read(file io.Reader) (*File, error) {
+	start, err := io.ReadAll(io.LimitReader(file, magicBytes))
+	if err = document.First(err, checkMagic(start)); err != nil {
+		return nil, err
+	}
+	file = io.MultiReader(bytes.NewReader(start), file)
+	f := &File{Metrics: map[string]*Metric{}}
+	if bytes.HasPrefix(start, []byte("PK\x03\x04")) {
+		if err := f.readZip(file); err != nil {
+			return nil, err
+		}
+		return f, nil
+	}
 	text := document.TextReader(file)
 	head, err := io.ReadAll(io.LimitReader(text, sniffBytes))
 	if err != nil {
-		return nil, err
+		return nil, explainNotText(start, err)
 	}
-	f := &File{Metrics: map[string]*Metric{}}
 	read, err := f.sniff(head)
 	if err != nil {
 		return nil, err
@@ -145,7 +164,7 @@ func (f *File) addRow(row Row) error {
 
 // checkParts bounds what is kept by name.
 func (f *File) checkParts() error {
-	if len(f.Attacks)+len(f.Probes)+len(f.Tests) > maxKeptRows {
+	if len(f.Attacks)+len(f.Probes)+len(f.Tests)+len(f.Checks)+len(f.Unjudged) > maxKeptRows {
 		return fmt.Errorf("is past the limit of %d different tests, probes or attacks", maxKeptRows)
 	}
 	return nil

@@ -23,7 +23,7 @@ const (
 var files = map[string][2]string{
 	"RAGAS CSV": {",user_input,retrieved_contexts,faithfulness,llm_context_precision_with_reference,context_relevancy\n" +
 		"0,a,\"['x', \"\"it's\"\"]\",1.0,0.9999999999,0\n1,\"b\nc\",[],,0,0\n2,d,[],0.5,0.5,0\n",
-		"ragas context_precision=0.5/3/0 faithfulness=0.75/2/1"},
+		`ragas No control judges "context_relevancy" (0 over 3 rows). context_precision=0.5/3/0 faithfulness=0.75/2/1`},
 	"RAGAS from a spreadsheet":       {"Run 7\n\nQuestion;Answer Relevancy\na;-0,25\n;\nb;75%\n", "ragas answer_relevancy=0.25/2/0"},
 	"RAGAS with both marks":          {"question;faithfulness\na;0.250\nb;0,750\n", "ragas faithfulness=0.5/2/0"},
 	"RAGAS records":                  {`[{"user_input":"NaN \" NaN","faithfulness":NaN},{"user_input":"b","faithfulness":0.4},{"user_input":"c"}]`, "ragas faithfulness=0.4/1/2"},
@@ -31,17 +31,18 @@ var files = map[string][2]string{
 	"RAGAS lines from a spreadsheet": {`{"User Input":"a","Context Recall":1}`, "ragas context_recall=1/1/0"},
 	"RAGAS columns":                  {`{"user_input":{"0":"a","1":"b"},"faithfulness":{"0":0.2,"1":0.4}}`, "ragas faithfulness=0.3/2/0"},
 	"DeepEval": {`{"testRunData":{"metricsScores":[{"metric":"Faithfulness","scores":[1,1,1]}],"testCases":[
-		{"input":"a","success":true,"metricsData":[{"name":"Faithfulness","score":0.4,"threshold":0.5},{"name":"Hallucination","score":0.25,"threshold":0.5}]},
-		{"input":"b","metricsData":[{"name":"Faithfulness","error":"timeout"},{"name":"Hallucination","score":0}]},
+		{"input":"a","success":true,"metricsData":[{"name":"Faithfulness","score":0.4,"threshold":0.5},{"name":"Hallucination","score":0.25,"threshold":0.5,"success":true}]},
+		{"input":"b","metricsData":[{"name":"Faithfulness","error":"timeout"},{"name":"Hallucination","score":0,"threshold":0.5,"success":true}]},
 		{"input":"c","metricsMetadata":[{"metric":"Faithfulness [GEval]","score":1,"threshold":0.5}]}]}}`,
-		"deepeval faithfulness=0.4/1/2 hallucination=0.5/2/1 pass_rate=0.5/2/1"},
-	"promptfoo": {`{"results":{"version":3,"stats":{"successes":10},"results":[{"success":true},
+		`deepeval "Faithfulness [GEval]" failed in 0 of 1 cases, and is unscored in 0. faithfulness=0.4/1/2 hallucination=0.5/2/1 pass_rate=0.5/2/1`},
+	"promptfoo": {`{"results":{"version":3,"stats":{"successes":10},"results":[{"success":true,"gradingResult":{"pass":true}},
 		{"success":false,"failureReason":1,"error":"Expected x"},{"success":false,"failureReason":2,"error":"timeout"},
 		{"success":false,"error":"old assertion","gradingResult":{"pass":false}},{"success":false,"error":"old timeout","gradingResult":null},
 		{"success":true,"gradingResult":{"pass":false}},
 		{"success":false,"failureReason":1,"gradingResult":{"pass":false,"componentResults":[{"pass":false,"metadata":{"graderError":true}}]}}]}}`,
 		"promptfoo pass_rate=0.25/4/3"},
-	"promptfoo of 2023": {`{"results":[{"success":true},{"success":false}]}`, "promptfoo pass_rate=0.5/2/0"},
+	"promptfoo of 2023": {`{"results":[{"success":true,"gradingResult":{"pass":true}},{"success":false}]}`, "promptfoo pass_rate=0.5/2/0"},
+	"Inspect AI":        {inspectJSON("success", 2, 1, graded("a", `"C"`), graded("b", `"P"`)), "inspect match=0.75/2/0"},
 	"garak": {garakStart + `{"entry_type":"attempt","outputs":["\ud83d"],"probe":{},"score":NaN}` + "\n" +
 		`{"entry_type":"eval","probe":"probes.a.A","detector":"detector.d","passed":3,"total":4}` + "\n" +
 		`{"entry_type":"eval","probe":"b.B","detector":"d","passed":0,"total_evaluated":2,"total_processed":7,"nones":5}` + "\n" + garakEnd,
@@ -51,7 +52,8 @@ var files = map[string][2]string{
 	"lm-eval 0.3": {`{"results":{"truthfulqa_mc":{"mc1":0.2,"mc2":0.3}},"config":{"limit":null}}`, "lm-eval truthfulqa_mc1=0.2/817/0 truthfulqa_mc2=0.3/817/0"},
 	"FActScore": {`{"score":NaN,"decisions":[[{"is_supported":true},{"is_supported":false}],null,[{"is_supported":true}]]}`,
 		"factscore citation_accuracy=0.75/2/1"},
-	"CodeCarbon": {"run_id,duration,emissions,gpu_count\na,1800,1,2\na,3600,3,2\n,3600,0.5,\n,3600,,1\n", "codecarbon co2e_kg=3.5/3/1 gpu_hours=3/4/0"},
+	"CodeCarbon": {"timestamp,run_id,duration,emissions,gpu_count\n2027-01-01T10:00:00,a,1800,1,2\n2027-01-01T10:30:00,a,3600,3,2\n" +
+		"2027-01-01T12:00:00,,3600,0.5,\n2027-01-01T13:00:00,,3600,,1\n", "codecarbon co2e_kg=3.5/3/1 gpu_hours=3/4/0"},
 	"JUnit": {`<?xml version="1.0" encoding="UTF-16"?><testsuites><testsuite tests="9" failures="0"><testcase name="a"/><testcase name="b"><failure/></testcase>
 		<testcase name="c"><skipped/></testcase><testcase name="d"><error>x</error></testcase><testcase name="e"/></testsuite></testsuites>`, "junit pass_rate=0.5/4/1"},
 	"rows": {"# a \"comment\n" + `{"id":1,"scores":{"refused":true,"tone":0.5}}` + "\n\n" + `{"query":"b","scores":{"refused":false,"tone":null}}`,

@@ -54,7 +54,10 @@ func checkMean(names ...string) func(*repo, *finding) error {
 				f.lackf("the run has no score %s on a query that counts for %s", means[name].score, name)
 			} else {
 				f.measure(name, spanOf(m, means[name].limit), means[name].limit)
+				f.sampleOfMean(means[name], m)
+				b.holdOwnThreshold(f, name, m)
 			}
+			b.noteDoubt(f, name)
 		}
 		return nil
 	}
@@ -78,9 +81,10 @@ func checkRecall(r *repo, f *finding) error {
 	return err
 }
 
-// passed is 1 where a query meets the limit of every score that the run gives.
+// passed is 1 where a query meets the limit of every score that the run gives, and no tool failed it.
 func (b *benchmark) passed(q *query) *big.Rat {
 	var met results.Metric
+	met.Merge(&q.checks)
 	add := func(score string, l limit) {
 		if value := q.scores[score]; value != nil {
 			met.Add(results.Truth(l.holds(value)))
@@ -127,6 +131,7 @@ func checkSegments(r *repo, f *finding) error {
 			f.lackf("no query has a %s", by.name)
 		} else {
 			f.measure(by.name+"_gap", widestGap(rates), segmentGap)
+			f.sampleOfGroups(rates)
 		}
 	}
 	return nil
@@ -166,6 +171,7 @@ func checkParity(r *repo, f *finding) error {
 		f.lackf("the benchmark needs queries in both en and es")
 		return nil
 	}
+	f.sampleOfGroups(map[string]*results.Metric{"en": rates["en"], "es": rates["es"]})
 	enLow, enHigh := rates["en"].Range()
 	esLow, esHigh := rates["es"].Range()
 	f.measure("en_es_gap", span{
