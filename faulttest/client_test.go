@@ -104,23 +104,49 @@ func errorOf(changes []operate.Change, err error) error {
 	return err
 }
 
-// How the gates behave in one run, where they do not all answer honestly.
+// How a gate behaves where it does not prove its contract. Each is named for the
+// state that an alert must give it.
 const (
-	stale   fault = "stale"   // one holds another contract
-	silent  fault = "silent"  // one gives no readback
-	reusing fault = "reusing" // one has a single JTI
+	stale    fault = "mismatched contract_sha256"
+	silent   fault = "missing"
+	broken   fault = "ENGINE_FAILED"
+	altered  fault = "ENGINE_ALTERED"
+	forged   fault = "bad_signature"
+	replayed fault = "wrong_nonce"
+	reusing  fault = "replayed_jti" // it has a single JTI
 )
 
 // collect plays the collector and the gates, and notes the truth of that moment.
 func (w *world) collect(_ context.Context, c challenge.Request) (*challenge.Reply, error) {
+	w.note(func() { w.asked[c.Nonce] = w.now() })
+	before := w.newest()
 	f := w.meet("gates", porttest.Call{Method: "Collect"})
 	time.Sleep(20 * f.latency)
 	if f.fault == lost || f.fault == death || f.fault == applied {
 		return nil, errInjected
 	}
 	docs, newest := *w.docs, w.newest()
+	if w.onlyInventories(before, newest) {
+		newest = before // a pass covers the gates that were listed when it asked
+	}
 	docs.Now, docs.Profile.ReleaseID, docs.Signer.ID = w.now(), c.ReleaseID, newest.Releases[0].Contract.KeyID
-	return w.answer(&docs, c.Nonce, newest, f.fault)
+	behaviors := map[string]fault{docs.Names()[0]: f.fault}
+	for _, s := range w.spells {
+		if s.covers(docs.Now) {
+			behaviors[s.gate] = s.fault
+		}
+	}
+	return w.answer(&docs, c.Nonce, newest, behaviors)
+}
+
+// onlyInventories reports whether every admission after one, up to another, is of an inventory.
+func (w *world) onlyInventories(after, to *trust.Admission) bool {
+	for a := to; a.Seq > after.Seq; a = must(a.Previous(func(key string) ([]byte, error) { return w.bedrock.Get(w.Context(), key) }))(w) {
+		if a.Change != trust.TypeInventory {
+			return false
+		}
+	}
+	return true
 }
 
 func (w *world) newest() *trust.Admission { return lastAdmission(w, w.bedrock, w.docs.Deployment) }

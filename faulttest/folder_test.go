@@ -57,7 +57,7 @@ func (f *folder) submit(documents ...*document.Envelope) {
 func (f *folder) collect(release, nonce string) (*challenge.Reply, error) {
 	docs := *f.docs
 	docs.Now, docs.Profile.ReleaseID = time.Now(), release
-	return f.answer(&docs, nonce, lastAdmission(f, f.store.Objects, docs.Deployment), "")
+	return f.answer(&docs, nonce, lastAdmission(f, f.store.Objects, docs.Deployment), nil)
 }
 
 func (f *folder) leaves() (leaves []ledger.Leaf) {

@@ -30,6 +30,11 @@ const (
 	nonceLost     = "nonce without a record"
 	auditFault    = "audit fault"
 	stuck         = "no recovery"
+
+	wrongRunShown   = "wrong run shown"
+	faultUntold     = "fault not announced"
+	tamperingUntold = "tampering not announced"
+	falseRecovery   = "false recovery"
 )
 
 // breaches has one example for each invariant that did not hold.

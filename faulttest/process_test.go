@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/rollcall/rollcall/lib/notify"
 	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/port/porttest"
 	"github.com/rollcall/rollcall/lib/service"
@@ -50,6 +52,9 @@ type process struct {
 func (w *world) process(who string) *process {
 	p := &process{}
 	around := func(call porttest.Call, do func() error) error {
+		if call.Method == "Rows.Put" && strings.HasPrefix(call.Key, "runs/") {
+			w.note(func() { w.begun[path.Base(call.Key)] = w.now() })
+		}
 		f := w.meet(who, call)
 		time.Sleep(time.Microsecond + f.latency)
 		if f.fault == death {
@@ -140,10 +145,38 @@ func (w *world) serve(do func()) {
 	workers.Wait()
 }
 
+func (w *world) service(p *process) *service.Service {
+	s := service.New(w.pipeline(p.Backend), p.transit, slog.New(slog.DiscardHandler))
+	if s.Debounce, s.Sinks = 0, nil; w.receiver != nil {
+		s.Sinks = []notify.Sink{sink{w.receiver, p}}
+	}
+	return s
+}
+
+// serveAlone runs do beside one process that takes every step, as rollcall serve
+// does. A process that dies is started again.
+func (w *world) serveAlone(do func()) {
+	var done atomic.Bool
+	var all sync.WaitGroup
+	all.Go(func() { do(); done.Store(true) })
+	for !done.Load() {
+		p := w.process("serve")
+		s := w.service(p)
+		s.TickPeriod, s.Debounce = 20*time.Second, time.Second // ticks are fewer than the program's, to save time
+		ctx, stop := context.WithCancel(w.Context())
+		all.Go(func() { s.Run(ctx, time.Minute, func(error) {}) })
+		for !done.Load() && !p.dead.Load() {
+			time.Sleep(poll)
+		}
+		stop()
+	}
+	all.Wait()
+}
+
 func (w *world) deliver(topic port.Topic, m port.Message) {
 	p := w.process(string(topic))
-	s := service.New(w.pipeline(p.Backend), p.transit, slog.New(slog.DiscardHandler))
-	if s.Debounce, s.Sinks = 0, nil; topic != port.Evidence {
+	s := w.service(p)
+	if topic != port.Evidence {
 		s.UseInbox(topic)
 	}
 	if s.Handle(w.Context(), topic, m.Body)[0] == nil {

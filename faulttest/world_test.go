@@ -32,6 +32,11 @@ type world struct {
 	born    time.Time
 	split   bool // three steps that talk through the queue, as on a stack
 
+	spells   []spell     // faults of gates that last
+	receiver *receiver   // nil where nobody is to be told
+	runs     []loggedRun // as far as the test has read them
+	misdate  bool        // date each run by its end, which is a safeguard removed
+
 	turn  sync.Mutex
 	calls map[point]int
 	fate  func(point) fate // nil for no faults
@@ -111,7 +116,9 @@ func (w *world) now() time.Time { return w.at.Add(time.Since(w.born)) }
 
 func (w *world) pipeline(backend port.Backend) *pipeline.Pipeline {
 	p := pipeline.New(backend, w.docs.Root.Key(), origin)
-	p.Clock, p.Collect = w.now, w.collect
+	if p.Clock, p.Collect = w.now, w.collect; w.misdate {
+		p.Recorder = misdating{p.Recorder}
+	}
 	return p
 }
 

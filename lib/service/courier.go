@@ -118,11 +118,15 @@ func (r *round) offer(ctx context.Context, l *letter, lanes lanes) (more bool, e
 	// A "recovered" that was set aside is no longer true once later news is sent.
 	for _, overtaken := range lanes.before(l) {
 		if overtaken.Notification.Type == notify.Recovered {
-			r.Log.WarnContext(ctx, "notification withdrawn, since a later one replaces it", "sink", r.sink.Name(), "id", overtaken.Notification.ID)
-			if err := r.discard(ctx, overtaken); err != nil {
+			if err := r.withdraw(ctx, overtaken); err != nil {
 				return false, err
 			}
 		}
+	}
+	if outdated, err := r.outdated(ctx, l, lanes); err != nil {
+		return false, err
+	} else if outdated {
+		return true, r.withdraw(ctx, l)
 	}
 
 	failure := r.sink.Notify(ctx, n)
@@ -152,6 +156,31 @@ func (r *round) offer(ctx context.Context, l *letter, lanes lanes) (more bool, e
 		return false, err
 	}
 	return more, r.Rows.Put(ctx, row)
+}
+
+// outdated reports a "recovered" that would be the last word on a deployment whose alert
+// stands. A process that was held up can put one back after later news has been sent.
+func (r *round) outdated(ctx context.Context, l *letter, known lanes) (bool, error) {
+	d := l.Notification.Deployment
+	isLast := func(ls lanes) bool { return len(ls[d]) > 0 && ls[d][len(ls[d])-1].key == l.key }
+	if l.Notification.Type != notify.Recovered || !isLast(known) {
+		return false, nil
+	}
+	w, err := watches.get(ctx, r.Rows, d)
+	if err != nil || !w.Drift && !w.Overdue {
+		return false, err
+	}
+	if slices.ContainsFunc(w.Outbox, func(next letter) bool { return next.Notification.TellsState() }) {
+		return false, nil // the alert is yet to be handed over, so it will follow
+	}
+	// The alert may have been handed over since this pass read the outbox.
+	letters, err := waiting(ctx, r.Rows, r.sink.Name(), 0)
+	return isLast(lanesOf(letters)), err
+}
+
+func (r *round) withdraw(ctx context.Context, l *letter) error {
+	r.Log.WarnContext(ctx, "notification withdrawn, since a later one replaces it", "sink", r.sink.Name(), "id", l.Notification.ID)
+	return r.discard(ctx, l)
 }
 
 func (r *round) discard(ctx context.Context, l *letter) error {

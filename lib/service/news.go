@@ -39,6 +39,7 @@ const (
 // sighting is what one run showed.
 type sighting struct {
 	at       document.Time
+	now      time.Time // when the watch took it in
 	faults   []fault
 	judged   bool // it heard from the gates, so a gate's fault that it lacks is gone
 	admitted bool // it is the first under a new admission
@@ -132,7 +133,7 @@ func (ss spells) withinRoom(faults []fault) []fault {
 func (ss spells) forget(s sighting, present map[string]bool) {
 	memory := max(time.Hour, 3*s.schedule.Every())
 	for key, sp := range ss {
-		if present[key] {
+		if present[key] || sp.namedAfter(s.at, s.now) {
 			continue
 		}
 		quiet, ending := s.at.Instant().Sub(sp.Last.Instant()), sp.Since != ""
@@ -143,6 +144,14 @@ func (ss spells) forget(s sighting, present map[string]bool) {
 			delete(ss, key)
 		}
 	}
+}
+
+// namedAfter reports an announced fault that was seen after a run asked. That run may
+// speak for the deployment, by its newer documents, but cannot show the fault to be over.
+// A sighting that is dated after now does not count, or a wrong clock would prolong an alert.
+func (sp *spell) namedAfter(asked document.Time, now time.Time) bool {
+	last := sp.Last.Instant()
+	return sp.Named && last.After(asked.Instant()) && !last.After(now.Add(trust.ClockSlack))
 }
 
 func (sp *spell) lasted(settle time.Duration) bool {
@@ -157,6 +166,11 @@ func (sp *spell) returned(g gravity, settle time.Duration) bool {
 		excused = 2
 	}
 	return sp.Count > excused && sp.Last.Instant().Sub(sp.First.Instant()) >= settle
+}
+
+// unnamed returns those of the faults that are followed, and that the standing alert has not named.
+func (ss spells) unnamed(faults []fault) []fault {
+	return slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return ss[f.key] == nil || ss[f.key].Named })
 }
 
 // name notes that an alert has named these faults.
@@ -177,6 +191,8 @@ func (ss spells) seeLate(at document.Time, faults []fault) (keys []string, news 
 		if sp := ss[f.key]; sp == nil || !sp.Named {
 			ss.note(f.key, at, !f.ofRun)
 			keys, news = append(keys, f.key), append(news, f)
+		} else if at.Instant().After(sp.Last.Instant()) {
+			sp.Last = at
 		}
 	}
 	return keys, news

@@ -34,7 +34,7 @@ func (s *Service) observe(ctx context.Context, d document.Deployment, known map[
 				return err
 			}
 			now := s.Clock()
-			if behind, retry = seen.more, false; seen.runs > 0 || w.owesWindow(settle, now) {
+			if behind, retry = seen.more, false; seen.runs > 0 || w.owesRetry(p, now) {
 				retryAt, retry = w.retry(settle, now, seen.runs == 0 || seen.retries < seen.runs)
 			}
 			if !retry && !p.Dormant && w.askAboutOverlaps(now) {
@@ -50,7 +50,7 @@ func (s *Service) observe(ctx context.Context, d document.Deployment, known map[
 			return err
 		}
 		if retry {
-			// If this is lost, the next scheduled run ends the window instead.
+			// If this is lost, the chores ask again.
 			err = s.retry(ctx, d, after.Unconfirmed, retryAt.Sub(s.Clock()))
 		}
 		if err = errors.Join(err, s.handOver(ctx, d, after.Outbox)); err != nil {
@@ -70,7 +70,7 @@ type progress struct {
 // which is handed over before any more are written, so that the row stays small.
 func (s *Service) catchUp(ctx context.Context, w *watch, p *plan, known map[string]*record.Record) (seen progress, err error) {
 	const most = 100
-	filter, err := s.unseen(ctx, w, p)
+	filter, begin, err := s.unseen(ctx, w, p)
 	if err != nil {
 		return seen, err
 	}
@@ -88,7 +88,7 @@ func (s *Service) catchUp(ctx context.Context, w *watch, p *plan, known map[stri
 			return seen, err
 		}
 		r.Run = cmp.Or(r.Run, &record.Run{})
-		w.see(leaf, r, &p.Schedule, s.Clock())
+		w.see(leaf, r, leaf.LoggedAt.Instant().Before(begin), &p.Schedule, s.Clock())
 		if seen.runs++; r.Trigger == settleTrigger {
 			seen.retries++
 		}
@@ -110,20 +110,27 @@ func (s *Service) retry(ctx context.Context, d document.Deployment, unconfirmed 
 	return s.send(ctx, port.Materialize, event, delay)
 }
 
-// unseen selects the runs that a watch has yet to see. A new watch starts with the
-// schedule, or at most an hour ago, since older runs are no news. It always sees the last.
-func (s *Service) unseen(ctx context.Context, w *watch, p *plan) (ledger.Filter, error) {
-	filter := ledger.Filter{AgentID: p.AgentID, Environment: p.Environment, Kind: record.KindVerification}
+// unseen selects the runs that a watch has yet to see. A new watch looks back an hour,
+// and always sees the last run. begin is when the schedule began, or when that run was
+// logged if sooner: of the runs before then, only an attack is still news.
+func (s *Service) unseen(ctx context.Context, w *watch, p *plan) (filter ledger.Filter, begin time.Time, err error) {
+	filter = ledger.Filter{AgentID: p.AgentID, Environment: p.Environment, Kind: record.KindVerification}
 	if w.Next > 0 {
 		filter.After = new(w.Next - 1)
-		return filter, nil
+	}
+	if w.Started != "" {
+		return filter, begin, nil
 	}
 	last, ran, err := s.Ledger.LatestOf(ctx, p.Deployment, record.KindVerification)
-	filter.Since = slices.MaxFunc([]time.Time{p.Since.Instant(), s.Clock().Add(-time.Hour)}, time.Time.Compare)
-	if logged := last.LoggedAt.Instant(); ran && logged.Before(filter.Since) {
-		filter.Since = logged
+	if begin = p.Since.Instant(); ran && last.LoggedAt.Instant().Before(begin) {
+		begin = last.LoggedAt.Instant()
 	}
-	return filter, err
+	if w.Next == 0 {
+		if filter.Since = s.Clock().Add(-time.Hour); ran && last.LoggedAt.Instant().Before(filter.Since) {
+			filter.Since = last.LoggedAt.Instant()
+		}
+	}
+	return filter, begin, err
 }
 
 // chores is the evidence step's part of a tick: all that no message will prompt.
@@ -144,7 +151,7 @@ func (s *Service) chores(ctx context.Context) (err error) {
 		w := cmp.Or(watched[p.ID()], &watch{})
 		run, ran := runs[p.Deployment]
 		behind := ran && run.Index >= w.Next || len(w.Outbox) > 0
-		needsRun := w.owesWindow(p.Schedule.SettleFor(), now) || !p.Dormant && w.askAboutOverlaps(now)
+		needsRun := w.owesRetry(p, now) || !p.Dormant && w.askAboutOverlaps(now)
 		return !behind && !needsRun && !w.late(p, now)
 	})
 	errs := make([]error, len(owed))

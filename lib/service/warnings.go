@@ -16,8 +16,8 @@ import (
 type overlapWatch struct {
 	Until document.Time `json:"until"`
 	Seen  document.Time `json:"seen"`
-	Held  bool          `json:"held"`  // by some gate, at the last run
-	Asked bool          `json:"asked"` // a run has been started to see whether it still is
+	Held  bool          `json:"held"`           // by some gate, at the last run
+	Asked document.Time `json:"asked,omitzero"` // when a run was started to see whether it still is
 	Told  bool          `json:"told"`
 }
 
@@ -29,12 +29,14 @@ func (o overlapWatch) due(at time.Time) bool {
 	return o.Held && !o.Told && !at.Before(until.Add(-notice))
 }
 
-// askAboutOverlaps reports, once for each overlap, that a run is needed to see whether
-// gates are still on it. The next scheduled one may come too late.
+// askAboutOverlaps reports that a run is needed to see whether gates are still on an
+// overlap. The next scheduled one may come too late. It asks again only if no run follows.
 func (w *watch) askAboutOverlaps(now time.Time) (ask bool) {
 	for release, o := range w.Overlaps {
-		if o.due(now) && !o.Asked {
-			o.Asked, ask = true, true
+		asked := o.Asked.Instant()
+		lost := w.Ran.Instant().Before(asked) && now.Sub(asked) > retryPatience && now.Before(o.Until.Instant())
+		if o.due(now) && (o.Asked == "" || lost) {
+			o.Asked, ask = document.TimeOf(now), true
 			w.Overlaps[release] = o
 		}
 	}

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -51,8 +52,9 @@ const watches table[watch] = "watches"
 // gatesNamed is how many gates a notification names.
 const gatesNamed = 10
 
-// see takes in one run, in the ledger's order.
-func (w *watch) see(leaf ledger.Leaf, r *record.Record, schedule *trust.Schedule, now time.Time) {
+// see takes in one run, in the ledger's order. One that is past is from before the
+// schedule began, and counts only for an attack that it saw.
+func (w *watch) see(leaf ledger.Leaf, r *record.Record, past bool, schedule *trust.Schedule, now time.Time) {
 	if w.Next = leaf.Index + 1; w.Faults == nil {
 		w.Faults = spells{}
 	}
@@ -60,7 +62,7 @@ func (w *watch) see(leaf ledger.Leaf, r *record.Record, schedule *trust.Schedule
 		w.Ran = asked
 	}
 	faults, settle := faultsOf(r), schedule.SettleFor()
-	if r.Reason == pipeline.ReasonSuperseded || record.Outranks(ledger.Entry{Admission: w.Admission, Time: w.Started}, leaf.Entry, now) {
+	if past || r.Reason == pipeline.ReasonSuperseded || record.Outranks(ledger.Entry{Admission: w.Admission, Time: w.Started}, leaf.Entry, now) {
 		if keys, news := w.Faults.seeLate(leaf.Time, faults); len(news) > 0 {
 			w.Faults.name(keys, settle)
 			w.alert(leaf, r, news, faults)
@@ -77,10 +79,10 @@ func (w *watch) see(leaf ledger.Leaf, r *record.Record, schedule *trust.Schedule
 		return
 	case pipeline.ReasonIdleUnchecked: // it shows nothing, so it neither starts an alert nor ends one
 	case pipeline.ReasonIdle:
-		w.Faults = nil
+		maps.DeleteFunc(w.Faults, func(_ string, sp *spell) bool { return !sp.namedAfter(leaf.Time, now) })
 		w.clean(leaf, r)
 	default:
-		w.weigh(leaf, r, sighting{at: leaf.Time, faults: faults, judged: judged(r), admitted: admitted, schedule: schedule})
+		w.weigh(leaf, r, sighting{at: leaf.Time, now: now, faults: faults, judged: judged(r), admitted: admitted, schedule: schedule})
 	}
 	if w.Pending == "" {
 		w.Window = ""
@@ -108,6 +110,8 @@ func (w *watch) weigh(leaf ledger.Leaf, r *record.Record, s sighting) {
 	}
 	// After "overdue", people need to hear that runs are back and the fault is still there.
 	if len(news) > 0 || w.Overdue && w.Drift {
+		// The alert stands for all of the run's faults, so it must show those that no alert has yet.
+		news = append(news, w.Faults.unnamed(s.faults)...)
 		w.Faults.name(keys, settle)
 		w.alert(leaf, r, news, s.faults)
 	}
@@ -167,6 +171,18 @@ func (w *watch) clean(leaf ledger.Leaf, r *record.Record) {
 func (w *watch) owesWindow(settle time.Duration, now time.Time) bool {
 	_, open := nextRetry(w.Window.Instant(), settle, now)
 	return !open && w.Pending.Instant().After(w.Window.Instant())
+}
+
+// retryPatience is how long a run that was asked for may take to reach the ledger.
+// After that its message is taken for lost, since no scheduled run need come for days.
+const retryPatience = time.Minute
+
+// owesRetry reports whether something waits to settle, and no run is on its way.
+// Past the window's end each wait is twice as long, so that few pile up while verify is down.
+func (w *watch) owesRetry(p *plan, now time.Time) bool {
+	settle, asked := p.Schedule.SettleFor(), w.Retry.Instant()
+	lost := w.Pending != "" && !p.Dormant && now.Sub(asked) > max(retryPatience, asked.Sub(w.Window.Instant())-settle)
+	return lost || w.owesWindow(settle, now)
 }
 
 // retry returns when to run again, unless that has been asked for. A retry may not
