@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -17,9 +18,9 @@ import (
 type evalCmd struct {
 	Read     evalReadCmd     `cmd:"" help:"Recompute the metrics in one tool's file."`
 	Init     evalInitCmd     `cmd:"" help:"Write templates for the artifacts that a repository lacks."`
+	Run      evalRunCmd      `cmd:"" help:"Run an evaluation tool, and record which results it wrote and from what."`
 	Check    evalCheckCmd    `cmd:"" help:"Hold a repository to the AI Evaluation Standard."`
 	Baseline evalBaselineCmd `cmd:"" help:"Make the present run the baseline."`
-	Stamp    evalStampCmd    `cmd:"" help:"Record that the results were made after the last change."`
 	SignOff  evalSignOffCmd  `cmd:"" help:"Record an owner's review of artifacts as they now are."`
 	Sign     evalSignCmd     `cmd:"" help:"Check a repository, and sign the record for a release."`
 }
@@ -86,7 +87,9 @@ func (r repoArgs) within(use func(root *os.Root, now time.Time) error) error {
 func (r repoArgs) write(build func(fs.FS, time.Time) (*standard.File, error)) (path string, err error) {
 	err = r.within(func(root *os.Root, now time.Time) error {
 		file, err := build(root.FS(), now)
-		if err != nil {
+		if _, chosen := errors.AsType[*exit](err); chosen {
+			return err
+		} else if err != nil {
 			return &exit{exitRefused, err}
 		}
 		if path, err = place(root, file); err != nil {
@@ -133,7 +136,8 @@ func (c *evalInitCmd) Run(a *app) error {
 		a.say("%s", path)
 	}
 	a.say("Wrote %d files, and changed none.", len(created))
-	a.next("replace each "+results.Placeholder+", and run your evaluation tools", a.command("eval", "check", c.Repo))
+	a.next("replace each "+results.Placeholder+", and run each evaluation tool with the next command",
+		a.command("eval", "run", c.Repo, "--", "COMMAND"), a.command("eval", "check", c.Repo))
 	return nil
 }
 
@@ -148,20 +152,6 @@ func (c *evalBaselineCmd) Run(a *app) error {
 	}
 	a.say("Wrote %s. It counts once its owner has approved it.", path)
 	a.next(a.command("eval", "sign-off", c.Repo, "--control", "AIEV-27", "--owner", "OWNER"))
-	return nil
-}
-
-type evalStampCmd struct{ repoArgs }
-
-func (c *evalStampCmd) Run(a *app) error {
-	path, err := c.write(standard.Stamp)
-	if err != nil {
-		return err
-	} else if a.JSON {
-		return a.printJSON(map[string]string{"file": path})
-	}
-	a.say("Wrote %s. Commit it with the results.", path)
-	a.next(a.command("eval", "check", c.Repo))
 	return nil
 }
 

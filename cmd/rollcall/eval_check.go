@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/rollcall/rollcall/lib/author"
@@ -48,8 +50,13 @@ func (c *evalCheckCmd) Run(a *app) error {
 
 func (r repoArgs) check(a *app, only ...string) (report *standard.Report, err error) {
 	err = r.within(func(root *os.Root, now time.Time) error {
+		tree, gitErr := findCheckout(a.ctx, r.Repo)
 		if report, err = standard.Check(root.FS(), now, only...); err != nil {
 			return &exit{exitError, err}
+		}
+		// No control needs Git. Signing does, and reports its error.
+		if tree != nil && gitErr == nil {
+			report.Commit = tree.commit
 		}
 		warned := map[string]bool{}
 		for _, c := range report.Controls {
@@ -113,6 +120,11 @@ func (c *evalSignCmd) Run(a *app) error {
 	} else if report.Status == evaluation.Pass {
 		return usagef("a pass is signed only as of today, since what it rests on may have lapsed; leave out --as-of")
 	}
+	if err := c.checkCommitted(a, report, out); err != nil && report.Status == evaluation.Pass {
+		return err
+	} else if err != nil {
+		report.Commit = "" // the failure is signed, but it is not that commit's
+	}
 	draft, err := author.DraftOf(report.Record(release.AgentID, release.AgentReleaseDigest))
 	if err != nil {
 		return err
@@ -128,4 +140,26 @@ func (c *evalSignCmd) Run(a *app) error {
 		a.next("mend or waive each control above, and sign again; a release with this record is refused")
 	}
 	return cmp.Or(err, exitForReport(report))
+}
+
+// checkCommitted is an error unless the report is of its commit, or the folder is in no
+// Git repository. The release's own documents and the key may lie among its files.
+func (c *evalSignCmd) checkCommitted(a *app, report *standard.Report, out string) error {
+	tree, err := findCheckout(a.ctx, c.Repo)
+	if tree == nil || err != nil {
+		return err
+	}
+	paths, err := tree.uncommitted(a.ctx, report.Sources)
+	if err != nil {
+		return err
+	}
+	own := []string{resolved(c.Profile), resolved(c.Key), resolved(out)}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(own, path) || strings.HasSuffix(path, ".signed.json") })
+	if len(paths) > 0 {
+		return refusef("a pass is signed only for what is committed, and this is not: %s; see git status --ignored", tree.describe(paths))
+	}
+	if tree.commit != report.Commit {
+		return refusef("another commit was checked out during the check; sign again")
+	}
+	return nil
 }

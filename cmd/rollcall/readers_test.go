@@ -168,7 +168,11 @@ func TestAnEvaluatedRepositoryAsPeopleSaveIt(t *testing.T) {
 				}
 				return err
 			}), "")
-			// A baseline and a sign-off bind files by digest, so they follow.
+			// A run, a baseline and a sign-off bind files by digest, so they follow.
+			output := t.TempDir()
+			documenttest.WantError(t, os.CopyFS(output, os.DirFS("docs/audits")), "")
+			trusttest.Must(commands(t, "eval run"+day+" -- cp -R "+output+"/. docs/audits"))(t)
+			resave("docs/audits/eval-provenance.jsonl")
 			trusttest.Must(commands(t, "eval baseline"+day))(t)
 			resave("docs/audits/eval-baseline.json")
 			trusttest.Must(commands(t, "eval sign-off --owner lead --control AIEV-17,AIEV-21,AIEV-25,AIEV-27,RTF-09,RTF-10,RTF-11,RTF-12"+day))(t)

@@ -20,6 +20,9 @@ import (
 // "!digest authority.yaml". into is nil where no member is expected.
 type Tag func(argument string, into *Shape) (any, error)
 
+// ErrEmptyYAML is FromYAML's error for text that has nothing but comments and space.
+var ErrEmptyYAML = errors.New("is empty")
+
 // FromYAML turns one YAML document, as Text returns it, into JSON. The shape decides
 // what is text, so that an unquoted release_id of 1.10 stays "1.10" and is not 1.1.
 func FromYAML(text []byte, shape *Shape, tags map[string]Tag) ([]byte, error) {
@@ -54,7 +57,7 @@ func parseYAML(text []byte) (ast.Node, error) {
 			return doc.Body, nil
 		}
 	}
-	return nil, errors.New("is empty")
+	return nil, ErrEmptyYAML
 }
 
 // unseenCause points out what text pasted from a web page has, and no editor shows.

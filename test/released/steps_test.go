@@ -55,8 +55,13 @@ func release(ts *testscript.TestScript, _ bool, args []string) {
 func evaluate(ts *testscript.TestScript, _ bool, args []string) {
 	repo := args[0] + "-repo"
 	copyExample(ts, args[0], repo)
+	bind := "eval stamp " + repo
+	if args[0] != "old" {
+		copyExample(ts, args[0], "tool-output")
+		bind = "eval run " + repo + " -- cp -R ../tool-output/docs/audits docs"
+	}
 	run(ts, args[0],
-		"eval stamp "+repo,
+		bind,
 		"eval baseline "+repo,
 		"eval sign-off "+repo+" --owner lead --control AIEV-17,AIEV-21,AIEV-25,AIEV-27,RTF-09,RTF-10,RTF-11,RTF-12",
 		"eval sign "+repo+" --profile d/profile.signed.json --key d/keys/evaluation.key")

@@ -1,11 +1,11 @@
 package results
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
 	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -46,17 +46,22 @@ type named struct {
 	Value jsontext.Value `json:"value"`
 }
 
+// frontMatter has no members if it is absent, or has only comments.
+func (p *Page) frontMatter() (front record, err error) {
+	data, err := document.FromYAML(p.Front, nil, nil)
+	if errors.Is(err, document.ErrEmptyYAML) {
+		return nil, nil
+	} else if err == nil {
+		err = explain(json.Unmarshal(data, &front))
+	}
+	return front, document.Within("front matter", err)
+}
+
 // Card reads the page's front matter, which may be absent.
 func (p *Page) Card() (*Card, error) {
-	var front record
-	if len(bytes.TrimSpace(p.Front)) > 0 {
-		data, err := document.FromYAML(p.Front, nil, nil)
-		if err == nil {
-			err = explain(json.Unmarshal(data, &front))
-		}
-		if err != nil {
-			return nil, document.Within("front matter", err)
-		}
+	front, err := p.frontMatter()
+	if err != nil {
+		return nil, err
 	}
 	c := &Card{TruthfulQA: map[string]*big.Rat{}}
 	for _, key := range cardKeys {
@@ -110,18 +115,41 @@ func (c *Card) addTruthfulQA(label, written string) {
 	}
 }
 
+var modelCardTitle = NewTopic("", `^\W*model.card\b|\bmodel.card\W*$`)
+
+func (p *Page) titledModelCard() bool {
+	return len(p.Blocks) > 0 && p.Blocks[0].Level > 0 && modelCardTitle.heading().MatchString(p.Blocks[0].Text)
+}
+
+// isDatasheet wants two of a datasheet's headings, and no key that only a model has.
+// Uses and Preprocessing do not count, since Hugging Face's model card has them too.
+func (p *Page) isDatasheet() bool {
+	front, _ := p.frontMatter() // a model card's reader reports the error
+	if slices.ContainsFunc([]string{"model-index", "base_model", "pipeline_tag", "library_name"}, func(key string) bool { return front[key] != nil }) {
+		return false
+	}
+	headings := 0
+	for _, topic := range DatasheetTopics {
+		if topic.Name != "Uses" && topic.Name != "Preprocessing" && p.has(topic) {
+			headings++
+		}
+	}
+	return headings > 1
+}
+
 func (f *File) readCard(text io.Reader) (err error) {
 	if f.Page, err = ReadPage(text); err != nil {
 		return err
 	}
-	lacks := f.Page.Lacks(DatasheetTopics)
-	if sections := len(DatasheetTopics) - len(lacks); sections > 1 {
+	titled := f.Page.titledModelCard()
+	if !titled && f.Page.isDatasheet() {
+		lacks := f.Page.Lacks(DatasheetTopics)
 		f.Format = Datasheet
-		f.notef("%d of %d sections are answered. Missing: %s.", sections, len(DatasheetTopics), cmp.Or(strings.Join(lacks, ", "), "none"))
+		f.notef("%d of %d sections are answered. Missing: %s.", len(DatasheetTopics)-len(lacks), len(DatasheetTopics), cmp.Or(strings.Join(lacks, ", "), "none"))
 		return nil
 	}
-	if f.Page.Front == nil {
-		return errors.New("is Markdown, but has neither a model card's front matter nor a datasheet's answered sections")
+	if !titled && f.Page.Front == nil {
+		return errors.New("is Markdown, but has neither a model card's front matter nor a datasheet's sections")
 	}
 	card, err := f.Page.Card()
 	if err != nil {

@@ -1,13 +1,11 @@
 package results
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
@@ -62,16 +60,6 @@ func ReadPage(from io.Reader) (*Page, error) {
 	})
 }
 
-// Placeholder marks what a template leaves for a person to write.
-const Placeholder = "FILL-IN"
-
-var unanswered = document.Pattern(`(?i)` + Placeholder + `|^\W*(todo|tbd|tbc|more information needed)\b|\?[\s*_)]*$`)
-
-// Answered reports whether text is more than a placeholder or a template's question.
-func Answered(text string) bool {
-	return strings.ContainsFunc(text, unicode.IsLetter) && !unanswered().MatchString(text)
-}
-
 // Section returns the answered text under every heading that title matches, with
 // that under its subheadings. A nil title matches the whole page.
 func (p *Page) Section(title *regexp.Regexp) string {
@@ -84,7 +72,7 @@ func (p *Page) Section(title *regexp.Regexp) string {
 		switch {
 		case block.Level > 0 && within == 0 && title != nil && title.MatchString(block.Text):
 			within = block.Level
-		case block.Level == 0 && (within > 0 || title == nil) && Answered(block.Text):
+		case block.Level == 0 && (within > 0 || title == nil) && !marker().MatchString(block.Text) && Answer(block.Text) != "":
 			body.WriteString(block.Text + "\n")
 		}
 	}
@@ -111,8 +99,24 @@ func (p *Page) Lacks(topics []Topic) []string {
 	return missing
 }
 
+// Under returns the answered text of a topic's sections.
+func (p *Page) Under(topic Topic) string { return p.Section(topic.heading()) }
+
 // Unfilled reports whether a template's placeholder is left anywhere.
-func (p *Page) Unfilled() bool {
-	return bytes.Contains(p.Front, []byte(Placeholder)) ||
-		slices.ContainsFunc(p.Blocks, func(b Block) bool { return strings.Contains(b.Text, Placeholder) })
+func (p *Page) Unfilled() bool { return p.Marker() != "" }
+
+// Marker returns the first placeholder that is left, if any.
+func (p *Page) Marker() string {
+	found := string(marker().Find(p.Front))
+	for _, block := range p.Blocks {
+		if found == "" {
+			found = marker().FindString(block.Text)
+		}
+	}
+	return found
+}
+
+// has reports whether a topic has a heading, whatever is under it.
+func (p *Page) has(topic Topic) bool {
+	return slices.ContainsFunc(p.Blocks, func(b Block) bool { return b.Level > 0 && topic.heading().MatchString(b.Text) })
 }

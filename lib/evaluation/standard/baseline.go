@@ -16,7 +16,7 @@ type baseline struct {
 	Metrics    map[string]float64 `json:"metrics"`
 	Tolerances map[string]float64 `json:"tolerances,omitzero"` // absolute, by metric
 	Tolerance  *float64           `json:"tolerance,omitzero"`  // relative, for the others
-	Inputs     map[string]string  `json:"inputs,omitzero"`     // a digest for each kind of file
+	Inputs     map[string]string  `json:"inputs,omitzero"`     // digests of the benchmark and the model
 }
 
 func (b *baseline) Check() error {

@@ -27,18 +27,6 @@ func (r *repo) modelCard() (*results.Page, *results.Card, error) {
 	return page, card, author.InFile(name, err)
 }
 
-// checkPage wants a page with no placeholder left, and each topic answered.
-func checkPage(f *finding, name string, page *results.Page, topics []results.Topic) {
-	switch lacks := page.Lacks(topics); {
-	case page.Unfilled():
-		f.lackf("%s is an unfilled template: it still says %s", name, results.Placeholder)
-	case len(lacks) > 0:
-		f.failf("%s says nothing under %s", name, strings.Join(lacks, ", "))
-	case page.Section(nil) == "":
-		f.failf("%s says nothing", name)
-	}
-}
-
 func checkModelCard(r *repo, f *finding) error {
 	page, card, err := r.modelCard()
 	if err != nil {

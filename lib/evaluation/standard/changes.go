@@ -2,118 +2,152 @@ package standard
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/rollcall/rollcall/lib/document"
 )
 
-// triggers is the standard's table: what must be made again after each kind of change.
-// Every gate is applied to every release, so what is left to check is that it is new.
-var triggers = []struct {
-	change, gates string
-	artifacts     []string
-}{
-	{"prompt", "AIEV-02 to 13, 15, 16 and 20", []string{"run", "promptfoo"}},
-	{"retrieval", "AIEV-02, 03, 04 and 06", []string{"run"}},
-	{"model", "AIEV-02 to 16 and 22", []string{"run", "promptfoo", "garak", "truthfulqa", "model_card"}},
-	{"benchmark", "AIEV-27", []string{"run"}},
+// systemKinds are the files that decide how the system behaves, and inputKinds all that results are made from.
+var (
+	systemKinds = []string{"prompt", "retrieval", "model"}
+	inputKinds  = []string{"prompt", "retrieval", "model", "benchmark"}
+)
+
+// resultKind is a kind of file that an evaluation tool writes.
+type resultKind struct {
+	kind   string
+	inputs []string // a change to one of these makes it stale
+	days   limit
 }
 
-// stamp is the files as they were when the results were last made again. Without
-// one, a second change would hide behind the rerun that answered the first.
-type stamp struct {
-	Baseline map[string]string `json:"baseline_inputs"` // a newer baseline ends the stamp
-	Inputs   map[string]string `json:"inputs"`
+// resultKinds is the standard's table of the gates that each change triggers, read from the other side.
+var resultKinds = []resultKind{
+	{"run", inputKinds, resultDays},
+	{"tests", systemKinds, resultDays},
+	{"promptfoo", []string{"prompt", "model"}, resultDays},
+	{"garak", []string{"model"}, resultDays},
+	{"truthfulqa", []string{"model"}, yearly},
 }
 
 func checkChanges(r *repo, f *finding) error {
-	_, changed, err := r.restamp(f)
-	switch {
-	case err != nil || len(f.problems) > 0:
+	now, err := r.inputDigests()
+	if err != nil {
 		return err
-	case len(changed) > 0:
-		f.lackf("nothing shows that the results are from after the last change to the %s; if they are, run rollcall eval stamp", strings.Join(changed, ", "))
-	default:
-		f.notef("nothing has changed since the baseline or the stamp")
 	}
-	return nil
+	r.requireInputs(f, now)
+	judged, err := r.judgeOrigins(f, now, resultKinds)
+	if err != nil {
+		return err
+	} else if judged == 0 {
+		f.lackf("there are no results; run your tools with rollcall eval run")
+	}
+	return r.checkCardIsOfModel(f, now["model"])
 }
 
-// restamp holds the present files to the stamp, or else to the baseline. It returns
-// their own stamp, and the kinds of change that the old one does not cover.
-func (r *repo) restamp(f *finding) (s stamp, changed []string, err error) {
-	base, err := decodeOne[baseline](r, "baseline")
-	if err != nil {
-		return s, nil, err
-	}
-	before := base.Inputs
-	if last, err := decodeOne[stamp](r, "stamp"); err != nil && !errors.Is(err, errMissing) {
-		return s, nil, err
-	} else if err == nil && maps.Equal(last.Baseline, base.Inputs) {
-		before = last.Inputs
-	}
-	now, err := r.snapshot()
-	if err != nil {
-		return s, nil, err
-	}
-	for _, t := range triggers {
-		switch {
-		case t.change == scopeRetrieval && r.config.NotApplicable[scopeRetrieval] != "":
-		case now[t.change] == "":
-			f.lackf("%s is missing; name the files of the %s under paths in %s", r.config.patterns(t.change)[0], t.change, ConfigFile)
-		case before[t.change] == "":
-			f.lackf("the baseline has no digest of the %s; run rollcall eval baseline", t.change)
-		case before[t.change] != now[t.change]:
-			changed = append(changed, t.change)
-			f.notef("the %s changed, which triggers %s", t.change, t.gates)
-			stale := slices.DeleteFunc(slices.Clone(t.artifacts), func(kind string) bool { return now[kind] != "" && now[kind] != before[kind] })
-			if len(stale) > 0 {
-				f.failf("not made again since the %s changed: %s", t.change, strings.Join(stale, ", "))
-			}
-		}
-	}
-	return stamp{base.Inputs, now}, changed, nil
-}
-
-// Stamp records that the results were made from the present prompts, retrieval and
-// model. It refuses where a result is plainly older than a change.
-func Stamp(files fs.FS, now time.Time) (*File, error) {
-	r, err := openRepo(files, now)
-	if err != nil {
-		return nil, err
-	}
-	f := &finding{}
-	s, _, err := r.restamp(f)
-	if err != nil {
-		return nil, err
-	} else if len(f.problems) > 0 {
-		return nil, fmt.Errorf("the results cannot be stamped: %s", f.detail())
-	}
-	name, err := r.destination("stamp")
-	if err != nil {
-		return nil, err
-	}
-	data, err := document.Indented(s)
-	return &File{name, data}, err
-}
-
-// snapshot is the digest of each kind of file that a trigger names.
-func (r *repo) snapshot() (map[string]string, error) {
+// inputDigests has a digest for each kind of input that the repository has.
+func (r *repo) inputDigests() (map[string]string, error) {
 	digests := map[string]string{}
-	for _, t := range triggers {
-		for _, kind := range append([]string{t.change}, t.artifacts...) {
-			digest, err := r.digest(kind)
-			if err != nil {
-				return nil, err
-			} else if digest != "" {
-				digests[kind] = digest
-			}
+	for _, kind := range inputKinds {
+		digest, err := r.digest(kind)
+		if err != nil {
+			return nil, err
+		} else if digest != "" {
+			digests[kind] = digest
 		}
 	}
 	return digests, nil
+}
+
+// requireInputs wants the system's files, without which no change to it would be noticed.
+func (r *repo) requireInputs(f *finding, digests map[string]string) {
+	for _, kind := range systemKinds {
+		if digests[kind] == "" && (kind != scopeRetrieval || r.config.NotApplicable[scopeRetrieval] == "") {
+			f.lackf("%s is missing; name the files of the %s under paths in %s", r.config.patterns(kind)[0], kind, ConfigFile)
+		}
+	}
+}
+
+func differing(kinds []string, before, after map[string]string) []string {
+	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return before[kind] == after[kind] })
+}
+
+// judgeOrigins wants each result file to be as a recent run on the present inputs left
+// it, and counts the files. A kind with no file is left to the control that reads it.
+func (r *repo) judgeOrigins(f *finding, now map[string]string, kinds []resultKind) (judged int, err error) {
+	origins, err := r.origins()
+	if err != nil {
+		return 0, err
+	}
+	var unrecorded, edited []string
+	stale, runs := map[string][]string{}, map[string]bool{}
+	for _, result := range kinds {
+		names, err := r.find(result.kind)
+		if err != nil && !errors.Is(err, errMissing) {
+			return 0, err
+		}
+		for _, name := range names {
+			sum, err := r.sum(name)
+			if err != nil {
+				return 0, err
+			}
+			judged++
+			origin, recorded := origins[name]
+			switch changed := list(differing(result.inputs, origin.Inputs, now)); {
+			case !recorded:
+				unrecorded = append(unrecorded, name)
+			case origin.SHA256 != sum:
+				edited = append(edited, name)
+			case changed != "":
+				stale[changed] = append(stale[changed], name)
+			default:
+				date := origin.StartedAt.Instant().UTC().Truncate(day)
+				f.fresh(name, date, result.days, "")
+				runs[origin.Program+" on "+date.Format(time.DateOnly)] = true
+			}
+		}
+	}
+	for _, changed := range slices.Sorted(maps.Keys(stale)) {
+		f.failf("not made again since the %s changed: %s", changed, list(stale[changed]))
+	}
+	if len(edited) > 0 {
+		f.lackf("changed outside rollcall eval run: %s", list(edited))
+	}
+	if len(unrecorded) > 0 {
+		f.lackf("not made under rollcall eval run: %s", list(unrecorded))
+	}
+	if judged > 0 && len(f.problems) == 0 {
+		f.notef("%d result files were written from the present inputs, by %s", judged, list(slices.Sorted(maps.Keys(runs))))
+	}
+	return judged, nil
+}
+
+// checkCardIsOfModel wants a new card for a new model. No tool writes the card, so
+// its first sign-off says which model it was written for.
+func (r *repo) checkCardIsOfModel(f *finding, model string) error {
+	name, err := r.findOne("model_card")
+	if errors.Is(err, errMissing) || model == "" {
+		return nil // AIEV-22 asks for the card
+	} else if err != nil {
+		return err
+	}
+	sum, err := r.sum(name)
+	if err != nil {
+		return err
+	}
+	given, err := r.signOffs()
+	first := slices.IndexFunc(given, func(s *signOff) bool { return s.SHA256 == sum && s.Model != "" })
+	if first >= 0 && given[first].Model != model {
+		f.failf("not updated since the model changed: %s", name)
+	}
+	return err
+}
+
+// requireFresh is an error unless the result files of some kinds would pass CHANGES.
+func (r *repo) requireFresh(now map[string]string, kinds ...string) error {
+	f := &finding{today: r.today}
+	chosen := slices.DeleteFunc(slices.Clone(resultKinds), func(result resultKind) bool { return !slices.Contains(kinds, result.kind) })
+	if _, err := r.judgeOrigins(f, now, chosen); err != nil || len(f.problems) == 0 {
+		return err
+	}
+	return errors.New(f.detail())
 }

@@ -21,7 +21,7 @@ var defaultPaths = map[string][]string{
 	"calibration":    {"tests/eval/calibration/*.jsonl"},
 	"run":            {"docs/audits/eval-run*"},
 	"baseline":       {"docs/audits/eval-baseline.json"},
-	"stamp":          {"docs/audits/eval-stamp.json"},
+	"provenance":     {"docs/audits/eval-provenance.jsonl"},
 	"truthfulqa":     {"docs/audits/truthfulqa*.json"},
 	"tests":          {"docs/audits/junit*.xml"},
 	"promptfoo":      {"docs/audits/promptfoo*.json", "docs/audits/promptfoo*.jsonl"},

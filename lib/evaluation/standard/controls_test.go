@@ -19,7 +19,7 @@ const (
 var (
 	notApplicable = put("docs/ROADMAP.md", "| AI Evaluation Standard | N/A — no model inference. Reviewed 2026-12-01. |\n")
 	highRisk      = swap(register, "Not Annex III", "Annex III")
-	conformity    = put(audits+"eu-conformity.md", "# Technical documentation\nKept.\n# QMS\nKept.\n# Declaration of Conformity\nSigned.\n")
+	conformity    = put(audits+"eu-conformity.md", "# Technical documentation\nIt is kept with the design history, and names each model and data set.\n# QMS\nKept.\n# Declaration of Conformity\nSigned.\n")
 	newModel      = add("model.yaml", "revision: 2\n")
 	unaddressed   = swap(week, `, "benchmark_case": "q040"`, "")
 	asLongAs      = func(seconds string) edit { return swap(week, `"judge_seconds": 1.4`, `"judge_seconds": `+seconds) }
@@ -123,7 +123,7 @@ var trials = map[string][]trial{
 	"CI-GATE": {
 		{pass, add(workflow, "        continue-on-error: false\n      - run: make # not || true\n"), ""},
 		{fail, add(workflow, "    continue-on-error: true\n"), "continue-on-error"},
-		{fail, add(workflow, "      - run: make eval || true\n"), "|| true"},
+		{fail, swap(workflow, " --format", " || true # --format"), "succeeds when rollcall eval check fails"},
 		{fail, add(workflow, "    if: ${{ false }}\n"), "if: false"},
 		{fail, swap(workflow, "pull_request", "workflow_dispatch"), "pull requests"},
 	},
@@ -213,20 +213,10 @@ var trials = map[string][]trial{
 		trial{fail, level("x", "1"), "the benchmark has changed"},
 		trial{fail, all(level("x", "1"), rebaseline), "changed since it was signed off"},
 		trial{pass, all(level("x", "1"), rebaseline, approve("AIEV-27")), ""}),
-	"CHANGES": {
-		{fail, put("prompts/new.txt", "Be brief."), "prompt changed: run, promptfoo"},
-		{fail, add("retrieval.yaml", "rerank: true\n"), "retrieval changed: run"},
-		{lacking, all(reranked, rerun), "run rollcall eval stamp"},
-		{pass, all(reranked, rerun, stamped), "nothing has changed"},
-		{fail, all(reranked, rerun, stamped, add("retrieval.yaml", "depth: 9\n")), "retrieval changed: run"},
-		{fail, all(reranked, rerun, stamped, swap("retrieval.yaml", "rerank: true\n", "")), "retrieval changed: run"},
-		{pass, all(stamped, reranked, rerun, rebaseline), "nothing has changed"},
-		{fail, newModel, "run, promptfoo, garak, truthfulqa, model_card"},
-		{lacking, remove("model.yaml"), "name the files of the model"},
-	},
-	"RTF-09": cadence(register, "2027-03-12", "2027-03-13"),
-	"RTF-10": cadence(audits+"ai-impact-assessment-support.md", "2027-12-11", "2027-12-12"),
-	"RTF-11": cadence(audits+"iso42001-soa.md", "2027-12-11", "2027-12-12"),
+	"CHANGES": changeTrials,
+	"RTF-09":  cadence(register, "2027-03-12", "2027-03-13"),
+	"RTF-10":  cadence(audits+"ai-impact-assessment-support.md", "2027-12-11", "2027-12-12"),
+	"RTF-11":  cadence(audits+"iso42001-soa.md", "2027-12-11", "2027-12-12"),
 	"RTF-12": cadence(register, "2027-03-12", "2027-03-13",
 		trial{fail, all(swap(register, "not GPAI; ", ""), approve("RTF-12")), "GPAI"},
 		trial{lacking, swap(register, "Not Annex III high-risk", "Low risk"), "is missing"}),

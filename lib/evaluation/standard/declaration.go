@@ -14,11 +14,12 @@ import (
 const datePattern = `\d{4}-\d\d-\d\d`
 
 var (
-	declares = document.Pattern(`(?i)AI[- ]Evaluation[- ]Standard[^\pL\d]*(APPLIES|N/A)\b`)
-	tierList = document.Pattern(`(?is)tiers?\s*:([^)|]*)`)
-	isoDate  = document.Pattern(datePattern)
-	reviewed = document.Pattern(`(?i)reviewed\W*(?:on\s+)?(` + datePattern + `)`)
-	namesRAG = document.Pattern(`(?i)\bRAG\b`)
+	declares     = document.Pattern(`(?i)AI[- ]Evaluation[- ]Standard[^\pL\d]*(APPLIES|N/A)\b`)
+	tierList     = document.Pattern(`(?is)tiers?\s*:([^)|]*)`)
+	isoDate      = document.Pattern(datePattern)
+	reviewed     = document.Pattern(`(?i)reviewed\W*(?:on\s+)?(` + datePattern + `)`)
+	examplesOnly = document.Pattern(`(?s)^\W*such as .*`) // the template, less its placeholder
+	namesRAG     = document.Pattern(`(?i)\bRAG\b`)
 
 	dependencyFile = document.Pattern(`^(.*requirements.*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|package\.json|` +
 		`deno\.jsonc?|go\.mod|Cargo\.toml|Gemfile|.*\.gemspec|pom\.xml|build\.gradle(\.kts)?|libs\.versions\.toml|.*\.csproj|composer\.json)$`)
@@ -69,7 +70,7 @@ func checkDeclaration(r *repo, f *finding) error {
 		f.lackf("the declaration is an unfilled template: it still says %s", results.Placeholder)
 		return nil
 	}
-	if tiers == nil || !results.Answered(tiers[1]) {
+	if tiers == nil || !results.Answered(examplesOnly().ReplaceAllString(tiers[1], "")) {
 		f.failf("APPLIES names no tiers")
 		return nil
 	}

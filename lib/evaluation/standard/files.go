@@ -3,12 +3,14 @@ package standard
 import (
 	"fmt"
 	"io"
+	"maps"
 	"path"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/rollcall/rollcall/lib/author"
 	"github.com/rollcall/rollcall/lib/document"
@@ -34,6 +36,9 @@ func (r *repo) decode(name string, v any) error {
 	if !strings.EqualFold(path.Ext(name), ".json") {
 		data, err = document.FromYAML(data, document.ShapeOf(reflect.TypeOf(v)), nil)
 	}
+	if name == ConfigFile && err == nil {
+		data, err = withoutNulls(data)
+	}
 	if err == nil {
 		var written any
 		_ = json.Unmarshal(data, &written) // Decode words the fault
@@ -43,6 +48,18 @@ func (r *repo) decode(name string, v any) error {
 		err = schema.Check()
 	}
 	return author.InFile(name, err)
+}
+
+// withoutNulls drops an object's empty members, as YAML has where every line beneath a name is a comment.
+func withoutNulls(data []byte) ([]byte, error) {
+	var members map[string]jsontext.Value
+	if jsontext.Value(data).Kind() != '{' {
+		return data, nil
+	} else if err := json.Unmarshal(data, &members); err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(members, func(_ string, value jsontext.Value) bool { return value.Kind() == 'n' })
+	return json.Marshal(members, json.Deterministic(true))
 }
 
 // checkCase refuses Limits for limits. An open format would ignore it, and so
@@ -99,7 +116,9 @@ func eachLine[T any](r *repo, kind string, use func(name string, line *T) error)
 func (r *repo) page(name string) (*results.Page, error) {
 	return once(r, "page "+name, func() (page *results.Page, err error) {
 		err = r.read(name, func(file io.Reader) error {
-			page, err = results.ReadPage(document.TextReader(file))
+			if page, err = results.ReadPage(document.TextReader(file)); err == nil {
+				dropOwnGuidance(page)
+			}
 			return err
 		})
 		return page, err

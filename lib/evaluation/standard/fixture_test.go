@@ -105,10 +105,22 @@ func approve(ids ...string) edit {
 	}
 }
 
+// rebaseline records the results as they are, and makes them the baseline.
 func rebaseline(s *site) {
+	rerun("run", "truthfulqa")(s)
 	file, err := Baseline(s.files, s.now)
 	s.must(err)
 	put(file.Path, string(file.Data))(s)
+}
+
+// try checks one control after each trial's edit.
+func try(t *testing.T, id string, trials []trial) {
+	t.Helper()
+	for i, trial := range trials {
+		if got := newSite(t, trial.edit).check(id).Controls[0]; got.Status != trial.want || !strings.Contains(got.Detail, trial.detail) {
+			t.Errorf("%s, trial %d: got %s %q, want %s %q", id, i, got.Status, got.Detail, trial.want, trial.detail)
+		}
+	}
 }
 
 // group is n queries with the same labels and score. A score of "" leaves them out of the run.

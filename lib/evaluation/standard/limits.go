@@ -44,6 +44,8 @@ var (
 	defaultTolerance = atMost("0.02")
 	footprintError   = atMost("0.05")
 	corpusDays       = atMost("366")
+	resultDays       = atMost("30")
+	fewestWords      = atLeast("10") // different words, in a page or in a part of an assessment
 )
 
 // limit is a bound on a figure.

@@ -38,7 +38,10 @@ func openRepo(files fs.FS, now time.Time) (*repo, error) {
 	if _, err := fs.Lstat(files, ConfigFile); errors.Is(err, fs.ErrNotExist) {
 		return r, nil
 	}
-	return r, r.decode(ConfigFile, r.config)
+	if err := r.decode(ConfigFile, r.config); !errors.Is(err, document.ErrEmptyYAML) {
+		return r, err
+	}
+	return r, nil
 }
 
 // once computes what several controls need, the first time that one does.

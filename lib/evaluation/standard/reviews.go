@@ -17,19 +17,21 @@ type review struct {
 	kinds     []string
 	days      limit
 	topics    []results.Topic
-	perSystem bool // a new prompt, retrieval or model needs a new sign-off
+	content   func(f *finding, name string, page *results.Page) // what else a page with its topics must hold
+	perSystem bool                                              // a new prompt, retrieval or model needs a new sign-off
+	perModel  bool                                              // a new model does, and the sign-off names its model
 }
 
 var reviews = map[string]review{
-	"AIEV-17": {kinds: []string{"red_team"}, days: quarterly, topics: []results.Topic{
+	"AIEV-17": {kinds: []string{"red_team"}, days: quarterly, perModel: true, topics: []results.Topic{
 		results.NewTopic("findings", `finding`), results.NewTopic("remediation", `remediation`),
 	}},
 	"AIEV-21": {kinds: []string{"judge_drift"}, days: monthly},
-	"AIEV-25": {kinds: []string{"model_card", "data_cards"}, days: yearly, perSystem: true},
+	"AIEV-25": {kinds: []string{"model_card", "data_cards"}, days: yearly, perSystem: true, perModel: true},
 	"AIEV-27": {kinds: []string{"baseline", "garak_baseline"}, days: yearly},
-	"RTF-09":  {kinds: []string{"risk_register"}, days: quarterly},
-	"RTF-10":  {kinds: []string{"impact"}, days: yearly},
-	"RTF-11":  {kinds: []string{"soa"}, days: yearly},
+	"RTF-09":  {kinds: []string{"risk_register"}, days: quarterly, content: checkRegister},
+	"RTF-10":  {kinds: []string{"impact"}, days: yearly, topics: impactTopics, content: checkImpact},
+	"RTF-11":  {kinds: []string{"soa"}, days: yearly, content: checkApplicability},
 	"RTF-12":  {kinds: []string{"risk_register"}, days: quarterly},
 	"ANNEX-III": {kinds: []string{"conformity"}, days: yearly, topics: []results.Topic{
 		results.NewTopic("technical documentation", `technical doc`), results.NewTopic("quality management", `quality management|QMS`),
@@ -43,6 +45,7 @@ type signOff struct {
 	Artifact string `json:"artifact"`
 	SHA256   string `json:"sha256"`
 	System   string `json:"system_sha256,omitzero"`
+	Model    string `json:"model_sha256,omitzero"`
 	Owner    string `json:"owner"`
 	Date     string `json:"date"`
 
@@ -51,9 +54,14 @@ type signOff struct {
 
 // toSign returns the sign-offs that a review needs, less their owner and date.
 func (r *repo) toSign(id string, f *finding) (needed []signOff, err error) {
-	v, system := reviews[id], ""
+	v, system, model := reviews[id], "", ""
 	if v.perSystem {
-		if system, err = r.digest("prompt", "retrieval", "model"); err != nil {
+		if system, err = r.digest(systemKinds...); err != nil {
+			return nil, err
+		}
+	}
+	if v.perModel {
+		if model, err = r.digest("model"); err != nil {
 			return nil, err
 		}
 	}
@@ -68,18 +76,22 @@ func (r *repo) toSign(id string, f *finding) (needed []signOff, err error) {
 			names = []string{newestReport(names)}
 		}
 		for _, name := range names {
-			if path.Ext(name) == ".md" {
+			// The baselines are data. All else is a page, whatever its name ends in.
+			if !strings.HasSuffix(kind, "baseline") {
 				page, err := r.page(name)
 				if err != nil {
 					return nil, err
 				}
-				checkPage(f, name, page, v.topics)
+				before := len(f.problems)
+				if checkPage(f, name, page, v.topics); v.content != nil && len(f.problems) == before {
+					v.content(f, name, page)
+				}
 			}
 			sum, err := r.sum(name)
 			if err != nil {
 				return nil, err
 			}
-			needed = append(needed, signOff{Control: id, Artifact: name, SHA256: sum, System: system})
+			needed = append(needed, signOff{Control: id, Artifact: name, SHA256: sum, System: system, Model: model})
 		}
 	}
 	return needed, nil
@@ -116,7 +128,7 @@ func (r *repo) signedOff(f *finding) (date time.Time, err error) {
 		for _, s := range given {
 			switch {
 			case s.Control != need.Control || s.Artifact != need.Artifact:
-			case s.SHA256 != need.SHA256 || s.System != need.System:
+			case s.SHA256 != need.SHA256 || s.System != need.System || s.Model != need.Model:
 				outdated = s
 			case newest == nil || s.date.After(newest.date):
 				newest = s
@@ -129,10 +141,14 @@ func (r *repo) signedOff(f *finding) (date time.Time, err error) {
 			date = newest.date
 		case outdated == nil:
 			f.lackf("%s has no sign-off", need.Artifact)
-		case outdated.SHA256 == need.SHA256:
-			f.failf("the prompt, retrieval or model has changed since %s was signed off", need.Artifact)
-		default:
+		case outdated.SHA256 != need.SHA256:
 			f.failf("%s has changed since it was signed off", need.Artifact)
+		case outdated.Model == "" && need.Model != "":
+			f.lackf("the sign-off of %s names no model; sign it off again", need.Artifact)
+		case outdated.Model != need.Model:
+			f.failf("the model has changed since %s was signed off", need.Artifact)
+		default:
+			f.failf("the prompt or retrieval has changed since %s was signed off", need.Artifact)
 		}
 	}
 	return date, nil

@@ -22,6 +22,11 @@ type Report struct {
 	Applies     bool              `json:"applies"`
 	Controls    []Result          `json:"controls"`
 	Inputs      map[string]string `json:"inputs"`
+
+	// Commit is the Git commit that was checked out, if any. Check reads only files, so its caller sets it.
+	Commit string `json:"commit,omitzero"`
+	// Sources are the inputs that belong in that commit: all but the tools' results and their provenance.
+	Sources []string `json:"-"`
 }
 
 // Result is one control's outcome, and why.
@@ -58,6 +63,7 @@ func Check(files fs.FS, now time.Time, only ...string) (*Report, error) {
 		report.Status = evaluation.Worse(report.Status, f.Status)
 		report.Controls = append(report.Controls, Result{f.Outcome, c.title, f.detail()})
 	}
+	report.Sources = r.sources()
 	return report, nil
 }
 

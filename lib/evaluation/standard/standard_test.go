@@ -108,7 +108,7 @@ func TestANewBaselineKeepsItsTolerances(t *testing.T) {
 }
 
 func TestOutputsKeepTextAsText(t *testing.T) {
-	s := newSite(t, add(workflow, "  \"<b>|`@all\":\n    continue-on-error: true\n"), remove(datasheet), waive("AIEV-23", "expires: 2027-01-01"))
+	s := newSite(t, add(workflow, "  \"<b>|`@all\":\n    steps: [{name: empty}]\n"), remove(datasheet), waive("AIEV-23", "expires: 2027-01-01"))
 	report := s.check("CI-GATE", "AIEV-12", "AIEV-23")
 	documenttest.WantText(t, string(report.Markdown()), "## AI Evaluation Standard: FAIL", "| FAIL | `job <b>¦'@all has", "| WAIVED |")
 	data, err := report.JUnit()
@@ -131,6 +131,7 @@ var documented = map[string][]limit{
 	"AIEV-18": {agreement, fewestLabels}, "AIEV-19": {kappa}, "AIEV-20": {calibrationDays}, "AIEV-22": {fewestResults},
 	"AIEV-24": {footprintError}, "AIEV-26": {defaultTolerance}, "PROD-BATCH": {weekly, sampleRate, judgeLatency},
 	"PROD-CORPUS": {weekly, corpusDays}, "WAIVERS": {yearly},
+	"CHANGES": {resultDays, yearly}, "RTF-10": {fewestWords},
 }
 
 func TestTheManualMatchesTheCode(t *testing.T) {

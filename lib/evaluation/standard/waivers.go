@@ -47,7 +47,7 @@ var ownControl = document.Pattern(`^(AIEV|PROD)-`)
 func (r *repo) waivers() ([]*waiver, error) {
 	return once(r, "judged waivers", func() (own []*waiver, err error) {
 		file, err := decodeOne[waiverFile[waiver]](r, "waivers")
-		if errors.Is(err, errMissing) {
+		if errors.Is(err, errMissing) || errors.Is(err, document.ErrEmptyYAML) {
 			return nil, nil
 		} else if err != nil {
 			return nil, err

@@ -2,6 +2,7 @@ package standard
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -70,7 +71,8 @@ func (r *repo) destination(kind string) (string, error) {
 	return name, err
 }
 
-// Baseline makes the present run the baseline. It keeps the old one's tolerances and notes.
+// Baseline makes the present run the baseline. It keeps the old one's tolerances and notes,
+// and refuses results that were not made from the present inputs.
 func Baseline(files fs.FS, now time.Time) (*File, error) {
 	r, err := openRepo(files, now)
 	if err != nil {
@@ -81,7 +83,8 @@ func Baseline(files fs.FS, now time.Time) (*File, error) {
 		return nil, err
 	}
 	members := map[string]any{}
-	if _, err := decodeOne[baseline](r, "baseline"); err == nil {
+	old, err := decodeOne[baseline](r, "baseline")
+	if err == nil {
 		text, err := r.text(name)
 		if err = document.First(err, json.Unmarshal(text, &members)); err != nil {
 			return nil, err
@@ -104,10 +107,21 @@ func Baseline(files fs.FS, now time.Time) (*File, error) {
 			metrics[name] = nearest(m.Value())
 		}
 	}
-	members["baseline_date"], members["metrics"] = r.today.Format(time.DateOnly), metrics
-	if members["inputs"], err = r.snapshot(); err != nil {
+	inputs, err := r.inputDigests()
+	if err != nil {
 		return nil, err
 	}
+	if err := r.requireFresh(inputs, "run", "truthfulqa"); err != nil {
+		return nil, fmt.Errorf("these results cannot be the baseline: %w", err)
+	}
+	// AIEV-09 asks for no TruthfulQA run while the model is the baseline's. So a new
+	// model becomes the baseline's only once it has had that run.
+	model := inputs["model"]
+	if truthful == nil {
+		model = cmp.Or(old.Inputs["model"], model)
+	}
+	members["baseline_date"], members["metrics"] = r.today.Format(time.DateOnly), metrics
+	members["inputs"] = map[string]string{"benchmark": inputs["benchmark"], "model": model}
 	data, err := document.Indented(members)
 	return &File{name, data}, err
 }

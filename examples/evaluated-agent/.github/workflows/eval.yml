@@ -7,5 +7,5 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      # A real repository installs rollcall and runs its evaluation tools here.
+      # A real repository installs rollcall and runs its tools here, as in: rollcall eval run -- make eval
       - run: rollcall eval check . --format markdown >> "$GITHUB_STEP_SUMMARY"

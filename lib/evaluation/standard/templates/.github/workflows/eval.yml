@@ -8,5 +8,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - run: FILL-IN install rollcall, and run the tools that write into docs/audits
+      # Install rollcall and your evaluation tools.
+      - run: FILL-IN
+      # Run each tool whose results you do not commit, as in: rollcall eval run -- make eval
       - run: rollcall eval check . --format markdown >> "$GITHUB_STEP_SUMMARY"
