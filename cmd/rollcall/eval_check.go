@@ -5,6 +5,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/rollcall/rollcall/lib/author"
@@ -53,8 +55,13 @@ func (c *evalCheckCmd) Run(a *app) error {
 
 func (r repoArgs) check(a *app, only ...string) (report *standard.Report, err error) {
 	err = r.within(func(root *os.Root, now time.Time) error {
+		tree, gitErr := findCheckout(a.ctx, r.Repo)
 		if report, err = standard.Check(root.FS(), now, only...); err != nil {
 			return &exit{exitError, err}
+		}
+		// No control needs Git. Signing does, and reports its error.
+		if tree != nil && gitErr == nil {
+			report.Commit = tree.commit
 		}
 		warned := map[string]bool{}
 		for _, c := range report.Controls {
@@ -122,6 +129,16 @@ func (c *evalSignCmd) Run(a *app) error {
 	} else if report.Status == evaluation.Pass {
 		return usagef("a pass is signed only as of today, since what it rests on may have lapsed; leave out --as-of")
 	}
+	notesPath := author.NotesPath(out)
+	if out == "-" {
+		notesPath = filepath.Join(filepath.Dir(c.Profile), "evaluation.notes.json")
+	}
+	// A failure is signed even so, but then it is not that commit's.
+	if err := c.checkCommitted(a, report, out, notesPath); err == nil {
+		report.Notes.Commit = report.Commit
+	} else if report.Status == evaluation.Pass {
+		return err
+	}
 	record := report.Record(release.AgentID, release.AgentReleaseDigest)
 	notes, err := author.NameNotes(record, report.Notes)
 	if err != nil {
@@ -139,10 +156,6 @@ func (c *evalSignCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	notesPath := author.NotesPath(out)
-	if out == "-" {
-		notesPath = filepath.Join(filepath.Dir(c.Profile), "evaluation.notes.json")
-	}
 	if err := author.ReplaceFile(notesPath, func(w io.Writer) error {
 		_, err := w.Write(notes)
 		return err
@@ -156,4 +169,28 @@ func (c *evalSignCmd) Run(a *app) error {
 		a.next("mend or waive each control above, and sign again; a release with this record is refused")
 	}
 	return exitForReport(report)
+}
+
+// checkCommitted is an error unless the report is of its commit, or the folder is in no
+// Git repository. The release's own documents and the key may lie among its files.
+func (c *evalSignCmd) checkCommitted(a *app, report *standard.Report, out, notesPath string) error {
+	tree, err := findCheckout(a.ctx, c.Repo)
+	if tree == nil || err != nil {
+		return err
+	}
+	paths, err := tree.uncommitted(a.ctx, report.Sources)
+	if err != nil {
+		return err
+	}
+	own := []string{resolved(c.Profile), resolved(c.Key), resolved(out), resolved(notesPath)}
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return slices.Contains(own, path) || strings.HasSuffix(path, ".signed.json") || strings.HasSuffix(path, ".notes.json")
+	})
+	if len(paths) > 0 {
+		return refusef("a pass is signed only for what is committed, and this is not: %s; see git status --ignored", tree.describe(paths))
+	}
+	if tree.commit != report.Commit {
+		return refusef("another commit was checked out during the check; sign again")
+	}
+	return nil
 }

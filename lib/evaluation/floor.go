@@ -33,9 +33,10 @@ var controlsOf = map[string][]string{
 
 // Controls that the floor knows by name.
 const (
-	Conformity = "ANNEX-III" // it does not apply where no feature is high-risk
-	Waivers    = "WAIVERS"
-	corpusAge  = "PROD-CORPUS" // nor does this where there is no retrieval
+	Conformity   = "ANNEX-III" // it does not apply where no feature is high-risk
+	Waivers      = "WAIVERS"
+	corpusAge    = "PROD-CORPUS" // it does not apply where there is no retrieval
+	truthfulness = "AIEV-09"     // it does not apply while the model is the baseline's
 )
 
 // ScopeOf returns the scope that excuses a control, or the empty text if none does.
@@ -100,7 +101,7 @@ func (f *Floor) Admits(outcomes []Outcome, environment string) error {
 			if waived = append(waived, o.ID); slices.Contains(floor.NeverWaived, o.ID) {
 				breach("%s may never be waived", o.ID)
 			}
-		case o.Status != NotApplicable || o.ID == Conformity || slices.Contains(floor.NotApplicable, scope):
+		case o.Status != NotApplicable || o.ID == Conformity || o.ID == truthfulness || slices.Contains(floor.NotApplicable, scope):
 		case o.ID == corpusAge && slices.Contains(floor.NotApplicable, ScopeRetrieval):
 		case scope == "":
 			breach("%s always applies", o.ID)

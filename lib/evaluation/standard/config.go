@@ -9,6 +9,8 @@ import (
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/evaluation/results"
+
+	"github.com/rollcall/rollcall/lib/evaluation"
 )
 
 // ConfigFile is optional, and lies at the repository's root.
@@ -21,7 +23,7 @@ var defaultPaths = map[string][]string{
 	"calibration":    {"tests/eval/calibration/*.jsonl"},
 	"run":            {"docs/audits/eval-run*"},
 	"baseline":       {"docs/audits/eval-baseline.json"},
-	"stamp":          {"docs/audits/eval-stamp.json"},
+	"provenance":     {"docs/audits/eval-provenance.jsonl"},
 	"truthfulqa":     {"docs/audits/truthfulqa*.json"},
 	"tests":          {"docs/audits/junit*.xml"},
 	"promptfoo":      {"docs/audits/promptfoo*.json", "docs/audits/promptfoo*.jsonl"},
@@ -68,7 +70,7 @@ func (c *config) Check() error {
 		}
 	}
 	for _, scope := range slices.Sorted(maps.Keys(c.NotApplicable)) {
-		if err := document.OneOf(scopes...)("not_applicable", scope); err != nil {
+		if err := document.OneOf(evaluation.Scopes...)("not_applicable", scope); err != nil {
 			return err
 		}
 		if !results.Answered(c.NotApplicable[scope]) {

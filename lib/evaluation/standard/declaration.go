@@ -9,16 +9,19 @@ import (
 	"github.com/rollcall/rollcall/lib/author"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/evaluation/results"
+
+	"github.com/rollcall/rollcall/lib/evaluation"
 )
 
 const datePattern = `\d{4}-\d\d-\d\d`
 
 var (
-	declares = document.Pattern(`(?i)AI[- ]Evaluation[- ]Standard[^\pL\d]*(APPLIES|N/A)\b`)
-	tierList = document.Pattern(`(?is)tiers?\s*:([^)|]*)`)
-	isoDate  = document.Pattern(datePattern)
-	reviewed = document.Pattern(`(?i)reviewed\W*(?:on\s+)?(` + datePattern + `)`)
-	namesRAG = document.Pattern(`(?i)\bRAG\b`)
+	declares     = document.Pattern(`(?i)AI[- ]Evaluation[- ]Standard[^\pL\d]*(APPLIES|N/A)\b`)
+	tierList     = document.Pattern(`(?is)tiers?\s*:([^)|]*)`)
+	isoDate      = document.Pattern(datePattern)
+	reviewed     = document.Pattern(`(?i)reviewed\W*(?:on\s+)?(` + datePattern + `)`)
+	examplesOnly = document.Pattern(`(?s)^\W*such as .*`) // the template, less its placeholder
+	namesRAG     = document.Pattern(`(?i)\bRAG\b`)
 
 	dependencyFile = document.Pattern(`^(.*requirements.*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|package\.json|` +
 		`deno\.jsonc?|go\.mod|Cargo\.toml|Gemfile|.*\.gemspec|pom\.xml|build\.gradle(\.kts)?|libs\.versions\.toml|.*\.csproj|composer\.json)$`)
@@ -69,22 +72,22 @@ func checkDeclaration(r *repo, f *finding) error {
 		f.lackf("the declaration is an unfilled template: it still says %s", results.Placeholder)
 		return nil
 	}
-	if tiers == nil || !results.Answered(tiers[1]) {
+	if tiers == nil || !results.Answered(examplesOnly().ReplaceAllString(tiers[1], "")) {
 		f.failf("APPLIES names no tiers")
 		return nil
 	}
 	f.notef("APPLIES: %s", strings.Join(strings.Fields(tiers[1]), " "))
 	exempt := func(scope string) bool { return r.config.NotApplicable[scope] != "" }
-	if exempt(scopeRetrieval) && namesRAG().MatchString(tiers[1]) {
+	if exempt(evaluation.ScopeRetrieval) && namesRAG().MatchString(tiers[1]) {
 		f.failf("the tiers name RAG, but %s says that retrieval does not apply", ConfigFile)
 	}
-	if exempt(scopeJudge) && (!exempt(scopeRetrieval) || !exempt(scopeProduction)) {
+	if exempt(evaluation.ScopeJudge) && (!exempt(evaluation.ScopeRetrieval) || !exempt(evaluation.ScopeProduction)) {
 		f.failf("retrieval and the production loop need a calibrated judge, but %s says that there is none", ConfigFile)
 	}
-	if _, err := r.find("emissions"); err == nil && exempt(scopeTraining) {
+	if _, err := r.find("emissions"); err == nil && exempt(evaluation.ScopeTraining) {
 		f.failf("there is an emissions file, but %s says that training does not apply", ConfigFile)
 	}
-	if b, err := r.benchmark(); err == nil && exempt(scopeBilingual) && b.has("en") && b.has("es") {
+	if b, err := r.benchmark(); err == nil && exempt(evaluation.ScopeBilingual) && b.has("en") && b.has("es") {
 		f.failf("the benchmark has English and Spanish, but %s says that bilingual does not apply", ConfigFile)
 	}
 	return nil

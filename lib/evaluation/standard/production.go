@@ -121,7 +121,7 @@ func checkFeedback(r *repo, f *finding) error {
 }
 
 func checkCorpus(r *repo, f *finding) error {
-	if reason := r.config.NotApplicable[scopeRetrieval]; reason != "" {
+	if reason := r.config.NotApplicable[evaluation.ScopeRetrieval]; reason != "" {
 		f.skip(reason)
 		return nil
 	}

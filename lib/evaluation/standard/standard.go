@@ -23,6 +23,11 @@ type Report struct {
 	Controls    []Result          `json:"controls"`
 	Inputs      map[string]string `json:"inputs"`
 	Notes       *evaluation.Notes `json:"notes,omitzero"` // absent where only some controls were applied
+
+	// Commit is the Git commit that was checked out, if any. Check reads only files, so its caller sets it.
+	Commit string `json:"commit,omitzero"`
+	// Sources are the inputs that belong in that commit: all but the tools' results and their provenance.
+	Sources []string `json:"-"`
 }
 
 // Result is one control's outcome, and why.
@@ -46,7 +51,7 @@ func Check(files fs.FS, now time.Time, only ...string) (*Report, error) {
 			continue
 		}
 		f := &finding{Outcome: evaluation.Outcome{ID: c.id, Status: evaluation.Pass}, today: r.today}
-		switch reason := r.config.NotApplicable[c.scope]; {
+		switch reason := r.config.NotApplicable[evaluation.ScopeOf(c.id)]; {
 		case len(only) > 0: // a hook that asks for a control gets it, whatever is declared
 			r.apply(c, f)
 		case !report.Applies && c.id != evaluation.Declaration:
@@ -62,6 +67,7 @@ func Check(files fs.FS, now time.Time, only ...string) (*Report, error) {
 	if len(only) == 0 {
 		report.Notes = r.notes()
 	}
+	report.Sources = r.sources()
 	return report, nil
 }
 
