@@ -1,12 +1,14 @@
 # build and demo need only Go. The race detector needs a C compiler, the CDK needs Node.js, and the
 # tests need openssl and moto. Node.js and moto are installed into .tools if micromamba is there.
+# lint, vet and test-eval-tools need Python 3.11 to 3.13 with venv, or else micromamba.
 # The console's test uses the system's Chromium or Chrome; on Debian it fetches one if there is none.
 MODULES := . interop infra/cdk
 LINT_VERSION := v2.15.0
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+PYTHON_LINT := $(CURDIR)/.tools/python-lint
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build demo screenshot test lint vet clean chromium
+.PHONY: build demo screenshot test lint vet clean chromium python-lint
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/rollcall ./cmd/rollcall
@@ -30,12 +32,18 @@ test: chromium
 chromium:
 	@interop/browser/get-chromium "$(CURDIR)/.tools/chromium"
 
-lint: $(LINT)
+lint: $(LINT) python-lint
 	go run ./tools/imports
 	for module in $(MODULES); do (cd $$module && "$(LINT)" run ./...) || exit 1; done
+	"$(PYTHON_LINT)/bin/ruff" check
+	"$(PYTHON_LINT)/bin/ruff" format --diff
 
-vet:
-	for module in $(MODULES); do (cd $$module && go vet -tags stack,opa,bench ./... && go mod tidy -diff) || exit 1; done
+vet: python-lint
+	for module in $(MODULES); do (cd $$module && go vet -tags stack,opa,bench,evaltools ./... && go mod tidy -diff) || exit 1; done
+	"$(PYTHON_LINT)/bin/python" -m mypy
+
+python-lint:
+	@tools/python-env "$(PYTHON_LINT)" tools/python-lint.txt
 
 $(LINT):
 	GOBIN="$(dir $(LINT))" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
@@ -127,6 +135,13 @@ bench-gates: $(OPA_DIR)/opa
 
 $(OPA_DIR)/opa:
 	CGO_ENABLED=0 GOBIN="$(OPA_DIR)" go install github.com/open-policy-agent/opa@$(OPA_VERSION)
+
+# The real evaluation tools, which take 2 GB. ONLY=garak runs just one. docs/evaluation.md has the method.
+.PHONY: test-eval-tools
+
+test-eval-tools:
+	go build -o .tools/$@/rollcall ./cmd/rollcall
+	PATH="$(CURDIR)/.tools/$@:$$PATH" go test -tags evaltools -count=1 -timeout 1h ./test/evaltools -v -only '$(ONLY)'
 
 # The stack on AWS. docs/aws.md lists the settings, which stack.mk can keep from one deployment to the next.
 -include stack.mk

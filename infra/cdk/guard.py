@@ -30,5 +30,5 @@ def check(old: dict[str, str], new: dict[str, str]) -> None:
 
 def is_rolling_back(stack_id: str) -> bool:
     """A rollback is an update too, to the settings from before."""
-    stack = boto3.client("cloudformation").describe_stacks(StackName=stack_id)["Stacks"][0]
-    return stack["StackStatus"] == "UPDATE_ROLLBACK_IN_PROGRESS"
+    status: str = boto3.client("cloudformation").describe_stacks(StackName=stack_id)["Stacks"][0]["StackStatus"]
+    return status == "UPDATE_ROLLBACK_IN_PROGRESS"

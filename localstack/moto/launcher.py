@@ -7,9 +7,9 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 from unittest import mock
 
 from cryptography.hazmat.primitives import hashes
@@ -44,14 +44,15 @@ def transact(self: tables.DynamoDBBackend, transact_items: list[dict[str, Any]])
 class Serialized(DomainDispatcherApplication):
     """Take one call at a time for each store, as moto's conditional writes are not atomic."""
 
-    locks: dict[str, threading.Lock] = {"dynamodb": threading.Lock(), "s3": threading.Lock()}
+    locks: ClassVar[dict[str, threading.Lock]] = {"dynamodb": threading.Lock(), "s3": threading.Lock()}
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        serve: Callable[..., Iterable[bytes]] = super().__call__
         for service, lock in self.locks.items():
             if f"/{service}/aws4_request" in environ.get("HTTP_AUTHORIZATION", ""):
                 with lock:
-                    return super().__call__(environ, start_response)
-        return super().__call__(environ, start_response)
+                    return serve(environ, start_response)
+        return serve(environ, start_response)
 
 
 def main() -> None:

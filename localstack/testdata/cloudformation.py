@@ -20,7 +20,8 @@ def set_status(parsed: dict[str, Any], **_: Any) -> None:
     parsed["Stacks"][0]["StackStatus"] = given["Events"][len(answers)]["StackStatus"]
 
 
-sys.modules["cfnresponse"] = types.SimpleNamespace(SUCCESS="SUCCESS", FAILED="FAILED", send=send)
+sys.modules["cfnresponse"] = types.ModuleType("cfnresponse")
+vars(sys.modules["cfnresponse"]).update(SUCCESS="SUCCESS", FAILED="FAILED", send=send)
 boto3.setup_default_session()
 boto3.DEFAULT_SESSION.events.register("after-call.cloudformation.DescribeStacks", set_status)
 function: dict[str, Any] = {}
