@@ -91,6 +91,10 @@ def main() -> None:
         require("FAIL" not in printed, f"it passes the scan {name}")
         gate(name, NO_PASS)
 
+    # These prove nothing even where the baseline was made in the same way.
+    gate("blank", NO_PASS, "blank")
+    gate("lax", NO_PASS, "lax")
+
 
 if __name__ == "__main__":
     main()

@@ -52,7 +52,7 @@ def evaluate(name: str, answers: list[str], **options: Any) -> None:
         for score in results.scores:
             (metric,) = score.metrics.values()
             unfinished = results.total_samples - results.completed_samples
-            figures[score.name] = Metric(metric.value, results.completed_samples, unfinished)
+            figures[score.name] = Metric(metric.value, score.scored_samples, unfinished)
         expect(Reading(f"{name}.{log_format}", log.location, "inspect", figures))
 
 
