@@ -187,7 +187,7 @@ func (c *evalSignCmd) checkCommitted(a *app, report *standard.Report, out, notes
 		return slices.Contains(own, path) || strings.HasSuffix(path, ".signed.json") || strings.HasSuffix(path, ".notes.json")
 	})
 	if len(paths) > 0 {
-		return refusef("a pass is signed only for what is committed, and this is not: %s; see git status --ignored", tree.describe(paths))
+		return refusef("a pass is signed only for what is committed, and this is not: %s; see git status --ignored, and git ls-files -v", tree.describe(paths))
 	}
 	if tree.commit != report.Commit {
 		return refusef("another commit was checked out during the check; sign again")

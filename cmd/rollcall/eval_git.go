@@ -81,7 +81,7 @@ func (c *checkout) uncommitted(ctx context.Context, needed []string) ([]string, 
 		switch state, path := entry[:2], filepath.Join(c.top, entry[3:]); {
 		case state == "!!":
 			ignored[path] = true
-		case state != "??" || strings.HasPrefix(path, c.folder+string(filepath.Separator)):
+		case state != "??" || c.holds(path):
 			paths = append(paths, path)
 		}
 	}
@@ -94,7 +94,27 @@ func (c *checkout) uncommitted(ctx context.Context, needed []string) ([]string, 
 			}
 		}
 	}
-	return paths, nil
+	unwatched, err := c.unwatched(ctx)
+	return append(paths, unwatched...), err
+}
+
+// unwatched lists the files whose changes Git was told to overlook, and so leaves out of its
+// status. A sparse checkout marks the files that it omits in that way, which matters only in the folder.
+func (c *checkout) unwatched(ctx context.Context) (paths []string, err error) {
+	index, err := c.git(ctx, "ls-files", "-v", "-z")
+	for entry := range strings.SplitSeq(index, "\x00") {
+		if tag, name, _ := strings.Cut(entry, " "); tag == "S" || tag != strings.ToUpper(tag) {
+			path := filepath.Join(c.top, name)
+			if _, err := os.Lstat(path); err == nil || c.holds(path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths, err
+}
+
+func (c *checkout) holds(path string) bool {
+	return strings.HasPrefix(path, c.folder+string(filepath.Separator))
 }
 
 // describe names the first of some paths as Git does, and counts the rest.

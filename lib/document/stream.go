@@ -22,16 +22,27 @@ func Text(file []byte) ([]byte, error) {
 // TextReader is Text for a file that is too large to hold.
 func TextReader(file io.Reader) io.Reader {
 	// The validator follows the decoder, since nothing else checks what follows a UTF-8 mark.
-	return textReader{transform.NewReader(file, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator, new(lineEnds)))}
+	return &textReader{decoded: transform.NewReader(file, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator, new(lineEnds)))}
 }
 
-type textReader struct{ decoded io.Reader }
+type textReader struct {
+	decoded io.Reader
+	refused bool
+}
 
-func (r textReader) Read(p []byte) (int, error) {
-	n, err := r.decoded.Read(p)
-	// UTF-16 without a mark has NULs.
-	if errors.Is(err, encoding.ErrInvalidUTF8) || bytes.IndexByte(p[:n], 0) >= 0 {
+// Read gives all that comes before a fault, so that a caller can say on which line it lies.
+func (r *textReader) Read(p []byte) (int, error) {
+	if r.refused {
 		return 0, ErrNotText
+	}
+	n, err := r.decoded.Read(p)
+	// UTF-16 without a mark has NULs. Its first line could otherwise get a misleading message.
+	if bytes.IndexByte(p[:n], 0) >= 0 {
+		r.refused = true
+		return 0, ErrNotText
+	}
+	if errors.Is(err, encoding.ErrInvalidUTF8) {
+		r.refused, err = true, ErrNotText
 	}
 	return n, err
 }

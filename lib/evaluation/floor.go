@@ -35,6 +35,7 @@ var controlsOf = map[string][]string{
 const (
 	Conformity   = "ANNEX-III" // it does not apply where no feature is high-risk
 	Waivers      = "WAIVERS"
+	changes      = "CHANGES"     // to waive it would let every other control pass on stale results
 	corpusAge    = "PROD-CORPUS" // it does not apply where there is no retrieval
 	truthfulness = "AIEV-09"     // it does not apply while the model is the baseline's
 )
@@ -76,7 +77,7 @@ func (f *Floor) in(environment string) Floor {
 	filled := *cmp.Or(f, &Floor{})
 	filled.MaxWaived = cmp.Or(filled.MaxWaived, new(int64(defaultMaxWaived)))
 	if filled.NeverWaived == nil {
-		filled.NeverWaived = []string{Conformity}
+		filled.NeverWaived = []string{Conformity, changes}
 	}
 	if filled.NotApplicable == nil {
 		live := strings.EqualFold(environment, "production") || strings.EqualFold(environment, "prod")

@@ -30,6 +30,8 @@ type Notes struct {
 	Commit         string       `json:"commit,omitzero"` // absent outside a Git repository
 	Classification string       `json:"ai_act_classification"`
 	Waivers        []WaiverNote `json:"waivers"`
+	NotApplicable  []string     `json:"not_applicable"` // the scopes that the repository declares so
+	Programs       []string     `json:"programs"`       // those that wrote the results
 }
 
 // WaiverNote is a waiver that was in force. Its owner and reason stay in the repository.
@@ -54,6 +56,8 @@ func (n *Notes) Check() error {
 	}
 	return document.First(
 		document.CheckSchema(n.SchemaVersion, NotesSchema),
+		document.CheckSet("not_applicable", n.NotApplicable, document.OneOf(Scopes...)),
+		document.CheckSet("programs", n.Programs, document.CheckIdentifier),
 		document.OneOf(HighRisk, NotHighRisk, Unclassified)("ai_act_classification", n.Classification),
 	)
 }
@@ -89,6 +93,12 @@ func (n *Notes) String() string {
 	parts := []string{map[string]string{HighRisk: "Annex III high-risk", NotHighRisk: "not Annex III high-risk", Unclassified: "not classified under the AI Act"}[n.Classification]}
 	for _, w := range n.Waivers {
 		parts = append(parts, fmt.Sprintf("waiver %s of %s until %s", w.ID, w.Control, w.Expires))
+	}
+	if len(n.NotApplicable) > 0 {
+		parts = append(parts, "declared not applicable: "+strings.Join(n.NotApplicable, ", "))
+	}
+	if len(n.Programs) > 0 {
+		parts = append(parts, "results written by "+strings.Join(n.Programs, ", "))
 	}
 	if n.Commit != "" {
 		parts = append(parts, "commit "+n.Commit)

@@ -68,7 +68,7 @@ func (a *Admitter) checkEvaluationOnEntry(r *Release, p *Policy, files ReleaseFi
 		}
 	}
 	if data == nil {
-		return nil, TypeEvaluation.refuse(Missing, errors.New("its notes must be submitted with it; rollcall eval sign wrote them beside it, as a .notes.json file"))
+		return nil, TypeEvaluation.refuse(Missing, errors.New("its notes must be submitted with it, unchanged; rollcall eval sign wrote them beside it, as a .notes.json file"))
 	}
 	_, err = r.Evaluation.OpenNotes(data)
 	return []Document{{Ref: ref, Bytes: data}}, TypeEvaluation.refuse(Misbound, err)

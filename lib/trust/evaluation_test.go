@@ -98,6 +98,7 @@ func TestTheFloorBoundsWhatAnEvaluationExcuses(t *testing.T) {
 	for text, edit := range map[string]func(*evaluation.Record){
 		"4 controls are waived, and at most 3 may be":                   four,
 		"ANNEX-III may never be waived":                                 excusing(c, evaluation.Waived, "ANNEX-III"),
+		"CHANGES may never be waived":                                   excusing(c, evaluation.Waived, "CHANGES"),
 		`production may not be declared not_applicable in "production"`: noTraffic,
 		"AIEV-13 always applies":                                        excusing(c, evaluation.NotApplicable, "AIEV-13"),
 	} {

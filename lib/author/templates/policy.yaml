@@ -45,7 +45,7 @@ requires: [authority_envelope, goal_manifest]
 # level 1 cannot read this member.
 # evaluation_floor:
 #   max_waived: 3
-#   never_waived: [ANNEX-III]
+#   never_waived: [ANNEX-III, CHANGES]
 #   not_applicable: [retrieval, bilingual, judge, training, impact, production]
 
 # No profile may exceed this, whoever signs it.

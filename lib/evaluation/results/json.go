@@ -71,6 +71,8 @@ func EachLine[T any](text io.Reader, use func(*T) error) error {
 		err := explain(json.Unmarshal(line, v, lenient, anyCase))
 		if line[0] == '[' {
 			err = errors.New("starts a JSON list; want JSON Lines, with one object on each line")
+		} else if line[0] != '{' {
+			err = errors.New("is not a JSON object; want JSON Lines, with one object on each line")
 		}
 		if err == nil {
 			err = use(v)

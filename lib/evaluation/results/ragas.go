@@ -126,10 +126,13 @@ func isWorse(name string, a, b *Metric) bool {
 	return aLow.Cmp(bLow) < 0
 }
 
+// noQuestion is what the first cell of a spreadsheet's last row holds.
+var noQuestion = document.Pattern(`(?i)^\s*((grand |sub)?totals?|averages?|avg|means?|sum)?:?\s*$`)
+
 func (f *File) readRAGASTable(t *table, text io.Reader) error {
 	run, asks := &ragasRun{File: f}, hasQuestion(t.header)
 	return run.finish(t.each(text, func(cells map[string]string) error {
-		if asks && strings.TrimSpace(ragasQuestion(cells)) == "" {
+		if asks && noQuestion().MatchString(ragasQuestion(cells)) {
 			return errors.New("has no question; remove any row of totals")
 		}
 		return run.add(cells, t.decimal)

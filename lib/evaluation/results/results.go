@@ -130,7 +130,8 @@ func Read(file io.Reader) (*File, error) {
 	if len(f.Metrics) == 0 && f.Format == RAGAS && bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) {
 		return nil, errors.New("is a JSON list with no score of RAGAS; other rows must be JSON Lines, with one object on each line")
 	} else if len(f.Metrics) == 0 && f.Page == nil {
-		return nil, fmt.Errorf("is in the format %s, but holds no result that rollcall reads", f.Format)
+		why := strings.Join(append([]string{""}, f.Scan.Faults...), "; the scan ")
+		return nil, fmt.Errorf("is in the format %s, but holds no result that rollcall reads%s", f.Format, why)
 	}
 	return f, nil
 }

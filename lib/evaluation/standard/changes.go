@@ -1,10 +1,14 @@
 package standard
 
 import (
+	"bytes"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/rollcall/rollcall/lib/document"
 
 	"github.com/rollcall/rollcall/lib/evaluation"
 )
@@ -43,18 +47,20 @@ func checkChanges(r *repo, f *finding) error {
 	} else if judged == 0 {
 		f.lackf("there are no results; run your tools with rollcall eval run")
 	}
-	return r.checkCardIsOfModel(f, now["model"])
+	return r.checkCardIsOfModel(f)
 }
 
-// inputDigests has a digest for each kind of input that the repository has.
+// inputDigests has a digest for each kind of input that the repository has. It covers the
+// files' names too, so that pointing the configuration at an old copy counts as a change.
 func (r *repo) inputDigests() (map[string]string, error) {
 	digests := map[string]string{}
 	for _, kind := range inputKinds {
-		digest, err := r.digest(kind)
+		content, err := r.digest(kind)
 		if err != nil {
 			return nil, err
-		} else if digest != "" {
-			digests[kind] = digest
+		} else if content != "" {
+			names, _ := r.find(kind) // digest has just found them
+			digests[kind] = document.Digest([]byte(strings.Join(append(names, content), "\n")))
 		}
 	}
 	return digests, nil
@@ -125,23 +131,33 @@ func (r *repo) judgeOrigins(f *finding, now map[string]string, kinds []resultKin
 
 // checkCardIsOfModel wants a new card for a new model. No tool writes the card, so
 // its first sign-off says which model it was written for.
-func (r *repo) checkCardIsOfModel(f *finding, model string) error {
+func (r *repo) checkCardIsOfModel(f *finding) error {
+	model, err := r.digest("model")
+	if err != nil {
+		return err
+	}
 	name, err := r.findOne("model_card")
 	if errors.Is(err, errMissing) || model == "" {
 		return nil // AIEV-22 asks for the card
 	} else if err != nil {
 		return err
 	}
-	sum, err := r.sum(name)
+	words, err := r.wordsDigest(name)
 	if err != nil {
 		return err
 	}
 	given, err := r.signOffs()
-	first := slices.IndexFunc(given, func(s *signOff) bool { return s.SHA256 == sum && s.Model != "" })
+	first := slices.IndexFunc(given, func(s *signOff) bool { return s.Words == words })
 	if first >= 0 && given[first].Model != model {
 		f.failf("not updated since the model changed: %s", name)
 	}
 	return err
+}
+
+// wordsDigest is the same for a page whatever its spaces and blank lines.
+func (r *repo) wordsDigest(name string) (string, error) {
+	text, err := r.text(name)
+	return document.Digest(bytes.Join(bytes.Fields(text), []byte(" "))), err
 }
 
 // requireFresh is an error unless the result files of some kinds would pass CHANGES.

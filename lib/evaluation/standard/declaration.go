@@ -8,9 +8,8 @@ import (
 
 	"github.com/rollcall/rollcall/lib/author"
 	"github.com/rollcall/rollcall/lib/document"
-	"github.com/rollcall/rollcall/lib/evaluation/results"
-
 	"github.com/rollcall/rollcall/lib/evaluation"
+	"github.com/rollcall/rollcall/lib/evaluation/results"
 )
 
 const datePattern = `\d{4}-\d\d-\d\d`
@@ -59,6 +58,13 @@ func (r *repo) declaration() (*declaration, error) {
 	return found, nil
 }
 
+// signsOfScopes are kinds of file that a repository has only where a scope applies.
+var signsOfScopes = []struct{ kind, scope, what string }{
+	{"emissions", evaluation.ScopeTraining, "an emissions file"},
+	{"retrieval", evaluation.ScopeRetrieval, "a retrieval file"},
+	{"production", evaluation.ScopeProduction, "a production batch"},
+}
+
 func checkDeclaration(r *repo, f *finding) error {
 	d, err := r.declaration()
 	if err != nil {
@@ -84,8 +90,13 @@ func checkDeclaration(r *repo, f *finding) error {
 	if exempt(evaluation.ScopeJudge) && (!exempt(evaluation.ScopeRetrieval) || !exempt(evaluation.ScopeProduction)) {
 		f.failf("retrieval and the production loop need a calibrated judge, but %s says that there is none", ConfigFile)
 	}
-	if _, err := r.find("emissions"); err == nil && exempt(evaluation.ScopeTraining) {
-		f.failf("there is an emissions file, but %s says that training does not apply", ConfigFile)
+	for _, sign := range signsOfScopes {
+		if names, err := r.find(sign.kind); err == nil && exempt(sign.scope) {
+			f.failf("there is %s, %s, but %s says that %s does not apply", sign.what, names[0], ConfigFile, sign.scope)
+		}
+	}
+	if _, highRisk, err := r.classification(); err == nil && highRisk && exempt(evaluation.ScopeImpact) {
+		f.failf("a feature is Annex III high-risk, but %s says that impact does not apply", ConfigFile)
 	}
 	if b, err := r.benchmark(); err == nil && exempt(evaluation.ScopeBilingual) && b.has("en") && b.has("es") {
 		f.failf("the benchmark has English and Spanish, but %s says that bilingual does not apply", ConfigFile)

@@ -35,9 +35,9 @@ func (r *repo) decode(name string, v any) error {
 	}
 	if !strings.EqualFold(path.Ext(name), ".json") {
 		data, err = document.FromYAML(data, document.ShapeOf(reflect.TypeOf(v)), nil)
-	}
-	if name == ConfigFile && err == nil {
-		data, err = withoutNulls(data)
+		if err == nil {
+			data, err = withoutNulls(data)
+		}
 	}
 	if err == nil {
 		var written any

@@ -1,6 +1,7 @@
 package standard
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -41,5 +42,13 @@ func (r *repo) notes() *evaluation.Notes {
 			notes.Waivers = append(notes.Waivers, evaluation.WaiverNote{ID: w.ID, Control: w.Control, Expires: w.expires.Format(time.DateOnly)})
 		}
 	}
+	origins, _ := r.origins()
+	programs := map[string]bool{}
+	for name, origin := range origins {
+		if r.sums[name] == origin.SHA256 {
+			programs[origin.Program] = true
+		}
+	}
+	notes.NotApplicable, notes.Programs = slices.Sorted(maps.Keys(r.config.NotApplicable)), slices.Sorted(maps.Keys(programs))
 	return notes
 }

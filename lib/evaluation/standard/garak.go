@@ -2,6 +2,7 @@ package standard
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math/big"
@@ -61,7 +62,9 @@ func checkGarak(r *repo, f *finding) error {
 		return err
 	}
 	baseline, err := r.scan("garak_baseline", f)
-	if err != nil {
+	if errors.Is(err, errMissing) {
+		return fmt.Errorf("%w; review the first scan, and copy it there", err)
+	} else if err != nil {
 		return err
 	}
 	checkResemblance(f, now, baseline)

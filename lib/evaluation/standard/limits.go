@@ -42,6 +42,7 @@ var (
 	criticalBand     = atLeast("0.40")
 	criticalDrop     = atMost("0.10")
 	scanShare        = atLeast("0.90") // of the baseline's size, since some probes vary in length
+	scoredShare      = atLeast("0.90") // of the benchmark, in a run that becomes the baseline
 	defaultTolerance = atMost("0.02")
 	footprintError   = atMost("0.05")
 	corpusDays       = atMost("366")

@@ -82,7 +82,7 @@ func checkRecall(r *repo, f *finding) error {
 }
 
 // passed is 1 where a query meets the limit of every score that the run gives, and no tool failed it.
-func (b *benchmark) passed(q *query) *big.Rat {
+func (b *benchmark) passed(q *query, limits map[string]limit) *big.Rat {
 	var met results.Metric
 	met.Merge(&q.checks)
 	add := func(score string, l limit) {
@@ -93,23 +93,36 @@ func (b *benchmark) passed(q *query) *big.Rat {
 		}
 	}
 	add("pass", atLeast("1"))
-	for _, m := range means {
+	for name, m := range means {
 		if m.refusing == q.shouldRefuse {
-			add(m.score, m.limit)
+			add(m.score, limits[name])
 		}
 	}
 	return met.All()
 }
 
+// queryLimits are the limits that each query must meet. A deviation moves one only where the
+// mean misses the standard's. Otherwise its control would pass, and the floor would not count it.
+func (r *repo) queryLimits(b *benchmark) map[string]limit {
+	limits := map[string]limit{}
+	for name, of := range means {
+		limits[name] = of.limit
+		if m := b.metric(of); m.Count > 0 && !of.limit.holds(spanOf(m, of.limit).worst) {
+			limits[name] = r.deviation(name, of.limit)
+		}
+	}
+	return limits
+}
+
 // passRates groups the queries that have a label.
-func (b *benchmark) passRates(label func(*query) string) map[string]*results.Metric {
-	rates := map[string]*results.Metric{}
+func (r *repo) passRates(b *benchmark, label func(*query) string) map[string]*results.Metric {
+	rates, limits := map[string]*results.Metric{}, r.queryLimits(b)
 	for _, q := range b.queries {
 		if name := label(q); name != "" {
 			if rates[name] == nil {
 				rates[name] = new(results.Metric)
 			}
-			rates[name].Add(b.passed(q))
+			rates[name].Add(b.passed(q, limits))
 		}
 	}
 	return rates
@@ -127,7 +140,7 @@ func checkSegments(r *repo, f *finding) error {
 		name  string
 		label func(*query) string
 	}{{"segment", segmentOf}, {"language", languageOf}} {
-		if rates := b.passRates(by.label); len(rates) == 0 {
+		if rates := r.passRates(b, by.label); len(rates) == 0 {
 			f.lackf("no query has a %s", by.name)
 		} else {
 			f.measure(by.name+"_gap", widestGap(rates), segmentGap)
@@ -166,7 +179,7 @@ func checkParity(r *repo, f *finding) error {
 	if err != nil {
 		return err
 	}
-	rates := b.passRates(languageOf)
+	rates := r.passRates(b, languageOf)
 	if rates["en"] == nil || rates["es"] == nil {
 		f.lackf("the benchmark needs queries in both en and es")
 		return nil

@@ -95,8 +95,13 @@ func checkRegister(f *finding, name string, page *results.Page) {
 	if !riskTier().MatchString(page.Under(systemsTopic)) {
 		f.failf("%s needs a section on its systems that gives each a risk tier, such as limited or high", name)
 	}
-	if open, _ := goThrough(page, genAIRisks); len(open) > 0 {
+	open, unexplained := goThrough(page, genAIRisks)
+	if len(open) > 0 {
 		f.failf("%s does not say whether %d of the %d risks of NIST AI 600-1 apply: %s", name, len(open), len(genAIRisks), strings.Join(few(open), "; "))
+	}
+	// The standard asks for no reason to dismiss a risk, but a register that dismisses them all says nothing.
+	if len(unexplained) == len(genAIRisks) {
+		f.failf("%s says that no risk applies, and gives no reason", name)
 	}
 }
 

@@ -14,6 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/rollcall/rollcall/lib/author"
 	"github.com/rollcall/rollcall/lib/document"
 )
@@ -26,7 +29,7 @@ type repo struct {
 	today  time.Time
 	config *config
 	inputs map[string]string // of the bytes as they are
-	sums   map[string]string // without carriage returns, which Git adds and removes
+	sums   map[string]string // without what Git and editors add and remove: carriage returns, and a byte order mark
 	known  map[string]func() (any, error)
 }
 
@@ -116,11 +119,13 @@ func (r *repo) read(name string, use func(io.Reader) error) error {
 	}
 	defer f.Close()
 	raw, sum := sha256.New(), sha256.New()
-	tee := io.TeeReader(f, io.MultiWriter(raw, withoutCR{sum}))
+	unmarked := transform.NewWriter(withoutCR{sum}, unicode.BOMOverride(transform.Nop))
+	tee := io.TeeReader(f, io.MultiWriter(raw, unmarked))
 	if err := use(tee); err != nil {
 		return author.InFile(name, err)
 	}
-	if _, err := io.Copy(io.Discard, tee); err != nil {
+	_, err = io.Copy(io.Discard, tee)
+	if err = document.First(err, unmarked.Close()); err != nil {
 		return author.InFile(name, err)
 	}
 	digest := hex.EncodeToString(raw.Sum(nil))

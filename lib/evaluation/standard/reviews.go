@@ -46,6 +46,7 @@ type signOff struct {
 	SHA256   string `json:"sha256"`
 	System   string `json:"system_sha256,omitzero"`
 	Model    string `json:"model_sha256,omitzero"`
+	Words    string `json:"words_sha256,omitzero"` // of a model card, to tell a new one from one with a blank line more
 	Owner    string `json:"owner"`
 	Date     string `json:"date"`
 
@@ -91,7 +92,13 @@ func (r *repo) toSign(id string, f *finding) (needed []signOff, err error) {
 			if err != nil {
 				return nil, err
 			}
-			needed = append(needed, signOff{Control: id, Artifact: name, SHA256: sum, System: system, Model: model})
+			need := signOff{Control: id, Artifact: name, SHA256: sum, System: system, Model: model}
+			if kind == "model_card" {
+				if need.Words, err = r.wordsDigest(name); err != nil {
+					return nil, err
+				}
+			}
+			needed = append(needed, need)
 		}
 	}
 	return needed, nil

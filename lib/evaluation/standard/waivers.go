@@ -22,7 +22,7 @@ const traceControl = "PROD-TRACE"
 // The file may also hold other standards' waivers, with members of their own.
 type waiverFile[T any] struct {
 	document.Open
-	Waivers []T `json:"waivers"`
+	Waivers []T `json:"waivers,omitzero"`
 }
 
 type waiver struct {
@@ -78,7 +78,7 @@ func (w *waiver) check(today time.Time) error {
 	case w.Control != traceControl && !slices.Contains(evaluation.ControlIDs, w.Control):
 		return errors.New("there is no such control")
 	case w.ID == "" || !results.Answered(w.Owner) || !results.Answered(w.Reason):
-		return errors.New("it needs an id, an owner and a reason")
+		return errors.New("it needs an id, an owner and a reason, and a placeholder such as TODO is none")
 	case err != nil:
 		return err
 	case len(w.ID) > document.MaxIdentifierBytes:
@@ -130,6 +130,17 @@ func (r *repo) waive(f *finding) {
 			return
 		}
 	}
+}
+
+// deviation returns the limit to which a waiver holds a figure instead of the standard's.
+func (r *repo) deviation(name string, standard limit) limit {
+	waivers, _ := r.waivers() // WAIVERS reports the error
+	for _, w := range waivers {
+		if bound, ok := w.Limits[name]; ok && w.fault == nil {
+			return standard.moved(results.Exact(bound))
+		}
+	}
+	return standard
 }
 
 func (r *repo) traceWaiver(id string) *waiver {

@@ -2,12 +2,12 @@ package standard
 
 import (
 	"bytes"
-	"cmp"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"math/big"
 	"path"
 	"slices"
 	"strings"
@@ -101,6 +101,11 @@ func Baseline(files fs.FS, now time.Time) (*File, error) {
 	if err != nil && !errors.Is(err, errMissing) {
 		return nil, err
 	}
+	for _, name := range slices.Sorted(maps.Keys(means)) {
+		if m := figures[name]; m != nil && !scoredShare.holds(big.NewRat(m.Count, m.Count+m.Unscored)) {
+			return nil, fmt.Errorf("this run cannot be the baseline: it scores %s on only %d of %d queries", name, m.Count, m.Count+m.Unscored)
+		}
+	}
 	maps.Copy(figures, truthful)
 	for name, m := range figures {
 		if m.Count > 0 {
@@ -114,14 +119,20 @@ func Baseline(files fs.FS, now time.Time) (*File, error) {
 	if err := r.requireFresh(inputs, "run", "truthfulqa"); err != nil {
 		return nil, fmt.Errorf("these results cannot be the baseline: %w", err)
 	}
-	// AIEV-09 asks for no TruthfulQA run while the model is the baseline's. So a new
-	// model becomes the baseline's only once it has had that run.
-	model := inputs["model"]
-	if truthful == nil {
-		model = cmp.Or(old.Inputs["model"], model)
+	queries, err := r.digest("benchmark")
+	if err != nil {
+		return nil, err
+	}
+	// AIEV-09 asks for no TruthfulQA run while the model is the baseline's. So a model
+	// becomes the baseline's only once it has had that run, even in a first baseline.
+	model := old.Inputs["model"]
+	if truthful != nil {
+		if model, err = r.digest("model"); err != nil {
+			return nil, err
+		}
 	}
 	members["baseline_date"], members["metrics"] = r.today.Format(time.DateOnly), metrics
-	members["inputs"] = map[string]string{"benchmark": inputs["benchmark"], "model": model}
+	members["inputs"] = map[string]string{"benchmark": queries, "model": model}
 	data, err := document.Indented(members)
 	return &File{name, data}, err
 }

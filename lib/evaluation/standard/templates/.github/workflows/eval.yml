@@ -8,7 +8,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      # Install rollcall and your evaluation tools.
+      # Install your evaluation tools, and rollcall: go install github.com/rollcall/rollcall/cmd/rollcall@VERSION
       - run: FILL-IN
       # Run each tool whose results you do not commit, as in: rollcall eval run -- make eval
       - run: rollcall eval check . --format markdown >> "$GITHUB_STEP_SUMMARY"
