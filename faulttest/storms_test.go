@@ -3,6 +3,7 @@ package faulttest
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -82,9 +83,7 @@ func (w *world) storm(seed uint64) breaches {
 	w.decide(nil)
 	w.checkShown(b)
 	w.checkTold(b, end, *setbacks, interval.Duration() < calmTime)
-	for invariant, example := range w.judge(w, w.reader, w.docs) {
-		b[invariant] = example
-	}
+	maps.Copy(b, w.judge(w, w.reader, w.docs))
 	return b
 }
 

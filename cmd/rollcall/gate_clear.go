@@ -37,6 +37,7 @@ func (c *gateClearCmd) Run(a *app) error {
 		a.say("Nothing to clear: %s records no tampering.", c.Dir)
 	default:
 		a.say("Cleared.")
+		a.say("The ledger has this tampering only if a run was made since it was found. If none was, keep the lines above.")
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/rollcall/rollcall/lib/query"
@@ -35,7 +36,7 @@ func (c *evidenceHeldCmd) Run(a *app) error {
 
 func heldRows(h *query.Held) [][]string {
 	holding := func(held query.Holding) string {
-		return fmt.Sprintf("release %s, contract %s", held.ReleaseID, held.ContractSHA256)
+		return fmt.Sprintf("release %s, contract %s", held.ReleaseID, cmp.Or(held.ContractSHA256, "none"))
 	}
 	rows := [][]string{row("at", clock(h.At)), row("state", h.State), row("cause", h.Cause)}
 	for _, held := range h.Releases {
@@ -47,12 +48,12 @@ func heldRows(h *query.Held) [][]string {
 	if h.Gate == nil {
 		for _, state := range query.GateStates {
 			if h.Gates[state] > 0 {
-				rows = append(rows, row("gates "+state, number(h.Gates[state])))
+				rows = append(rows, row("gates "+query.GateWords(state), number(h.Gates[state])))
 			}
 		}
 		return rows
 	}
-	if rows = append(rows, row("gate", h.Gate.Name+": "+h.Gate.State)); !h.Gate.Expected {
+	if rows = append(rows, row("gate", h.Gate.Name+": "+query.GateWords(h.Gate.State))); !h.Gate.Expected {
 		rows = append(rows, row("expected", "no: that run's inventory does not list it"))
 	}
 	if h.Attested != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/rollcall/rollcall/lib/challenge"
 	"github.com/rollcall/rollcall/lib/pipeline"
@@ -54,18 +53,8 @@ func (a *app) printResult(r *pipeline.Result) {
 }
 
 func (a *app) printHolders(h record.Holders) {
-	list := func(label string, gates []string) {
-		if more := len(gates) - problemsShown; more > 0 {
-			gates = append(gates[:problemsShown:problemsShown], fmt.Sprintf("and %d more", more))
-		}
-		if len(gates) > 0 {
-			a.say("Contract %s %s: %s", record.Short(h.ContractSHA256), label, strings.Join(gates, ", "))
-		}
-	}
-	list("is still active in", h.Active)
-	list("may still be active in the silent gates", h.Silent)
-	if h.ReleasedAt != "" {
-		a.say("The last gate had let go of contract %s by %s.", record.Short(h.ContractSHA256), clock(h.ReleasedAt))
+	for _, sentence := range h.Sentences(problemsShown) {
+		a.say("%s", sentence)
 	}
 }
 
@@ -88,7 +77,8 @@ func problemRows(p *readback.Problems) [][]string {
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b []string) int { return cmp.Compare(a[0], b[0]) })
-	return rows
+	// In an overlap each gate answers several challenges, and may fail each in the same way.
+	return slices.CompactFunc(rows, slices.Equal)
 }
 
 var advice = map[string]string{
@@ -119,6 +109,9 @@ var advice = map[string]string{
 
 func (a *app) advise(r *pipeline.Result) {
 	var steps []string
+	if slices.ContainsFunc(r.Differences, func(d readback.Difference) bool { return d.Observed == readback.EngineAltered }) {
+		steps = append(steps, "find out who changed the engine, and run rollcall gate clear at that gate")
+	}
 	if r.Status != readback.Pass {
 		steps = append(steps, cmp.Or(advice[r.Reason], "mend the cause above")+"; then "+a.verifyCommand(r.Deployment))
 	} else if !r.RolledOut {

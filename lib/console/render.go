@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/query"
 )
 
 //go:embed web
@@ -20,7 +21,7 @@ var templates = sync.OnceValues(func() (*template.Template, error) {
 	return template.New("").Funcs(template.FuncMap{
 		"text": document.Visible, "words": words, "short": short, "count": count, "plural": plural,
 		"clock": clock, "length": length, "tone": tone, "link": link, "deploymentLink": deploymentLink,
-		"shownAs": shownAs, "runShownAs": runShownAs,
+		"shownAs": shownAs, "gateWords": query.GateWords, "runShownAs": runShownAs,
 		"list": func(items ...any) []any { return items },
 	}).ParseFS(web, "web/*.html")
 })

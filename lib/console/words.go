@@ -15,7 +15,7 @@ import (
 )
 
 var phrases = map[string]string{
-	readback.ReasonComplete:      "Every gate proved its contract",
+	readback.ReasonComplete:      "Every listed gate proved its contract",
 	readback.ReasonMismatched:    "Invalid or mismatched readback",
 	readback.ReasonMissing:       "A gate gave no readback",
 	pipeline.ReasonIdle:          "Scaled to zero, and no gate answered",

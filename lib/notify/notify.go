@@ -87,10 +87,11 @@ func (n *Notification) Text() string {
 	if n.Status != "" {
 		text += fmt.Sprintf(" is %s (%s)", n.Status, n.Reason)
 	}
-	text += ". " + n.Detail
+	lines := []string{text + ". " + n.Detail}
 	for _, fault := range n.Faults {
-		text += fmt.Sprintf("\n%q: %s", fault.Gate, document.Visible(fault.State))
+		lines = append(lines, fmt.Sprintf("%q: %s", fault.Gate, document.Visible(fault.State)))
 	}
+	text = strings.Join(lines, "\n")
 	if len(n.Faults) == 0 && len(n.Gates) > 0 { // it was stored with no states
 		text += "\nGates: " + strings.Trim(fmt.Sprintf("%q", n.Gates), "[]")
 	}

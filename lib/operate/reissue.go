@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rollcall/rollcall/lib/author"
+	"github.com/rollcall/rollcall/lib/contract"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/trust"
@@ -62,6 +63,7 @@ func (s *subject) reissue(ctx context.Context, release *trust.ReleaseRefs, overl
 	if err != nil {
 		return refusef("%w; an overlap of 0s leaves out the current one", err)
 	}
+	wider := widerRights(fates, activity, release, files.Contract)
 	if trust.HasKey(own, release.Contract.Thumbprint) {
 		m.ContractSignerID, files.Contract = next.Signer, nil
 	}
@@ -75,7 +77,28 @@ func (s *subject) reissue(ctx context.Context, release *trust.ReleaseRefs, overl
 	for _, o := range m.Overlap {
 		s.change.Detail += fmt.Sprintf(", and %s until %s", o.ReleaseID, o.Until)
 	}
+	s.change.Detail += wider
 	return s.submit(ctx, append(companions(files), manifest)...)
+}
+
+// widerRights names the releases that run on with more rights than the one that returns.
+// A rollback is an emergency, so this does not refuse it, as a new manifest would be refused.
+func widerRights(fates author.Fates, activity trust.Activity, release *trust.ReleaseRefs, contractFile *document.Envelope) (detail string) {
+	if activity.Releases[0].Contract.SHA256 == release.Contract.SHA256 {
+		return ""
+	}
+	returning, err := document.Parse[contract.Contract](contractFile.Payload)
+	var wider []author.Wider
+	if err == nil {
+		wider, err = fates.WiderThan(&returning.Profile)
+	}
+	if err != nil {
+		return "; whether the overlap keeps wider rights is not known: " + err.Error()
+	}
+	for _, w := range wider {
+		detail += fmt.Sprintf("; %s keeps wider rights until then (%s %s), unless it is revoked", w.ReleaseID, w.Narrows[0].Kind, w.Narrows[0].Name)
+	}
+	return detail
 }
 
 func companions(release trust.ReleaseFiles) []pipeline.File {

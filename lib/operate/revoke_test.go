@@ -45,7 +45,17 @@ func TestARevocationIsFollowedUntilTheLastGateLetsGo(t *testing.T) {
 	delete(s.gates, "gate-1")
 	want(s.verify("contract_revoked").Revoked, record.Holders{Silent: []string{"gate-1"}})
 
-	s.gates["gate-1"], s.stale["gate-1"] = slow, false
+	// To drop the gate from the inventory proves nothing of it, whether or not it still answers.
+	key := s.Gates["gate-1"]
+	delete(s.Gates, "gate-1")
+	s.submit(s.Inventory(2))
+	want(s.verify("contract_revoked").Revoked, record.Holders{Removed: []string{"gate-1"}})
+	s.gates["gate-1"] = slow
+	want(s.verify("contract_revoked").Revoked, record.Holders{Unlisted: []string{"gate-1"}, Removed: []string{"gate-1"}})
+	s.Gates["gate-1"] = key
+	s.submit(s.Inventory(3))
+
+	s.stale["gate-1"] = false
 	released := s.verify("contract_revoked").Revoked
 	want(released, record.Holders{ReleasedAt: document.TimeOf(s.Now)})
 	want(s.verify("contract_revoked").Revoked, released[0])

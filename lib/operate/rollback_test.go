@@ -146,3 +146,10 @@ func TestAManifestSignedEarlierDoesNotUndoAShortenedOverlap(t *testing.T) {
 	s.wantGate(gate.Active)
 	s.audit()
 }
+
+func TestARollbackSaysWhichWiderRightsRunOn(t *testing.T) {
+	s := newSite(t)
+	s.Profile.Capabilities.Tools["wipe_disk"] = nil
+	s.release(2, "2.0.0")
+	documenttest.WantText(t, s.rollback("")[0].Detail, "2.0.0 keeps wider rights until then", "wipe_disk")
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/record"
 	"github.com/rollcall/rollcall/lib/trust"
 )
@@ -17,29 +16,26 @@ func (r *run) noteHolders(ctx context.Context, revocations trust.Revocations) {
 			continue
 		}
 		h := r.record.Run.HoldersOf(release.Refs.Contract.SHA256, expected)
-		if len(h.Active) == 0 {
-			h.ReleasedAt = r.releasedBefore(ctx, h.ContractSHA256)
-		}
-		if h.ReleasedAt == "" && len(h.Active)+len(h.Silent) == 0 {
-			h.ReleasedAt = document.TimeOf(r.now())
+		// Where the last run cannot be read, a gate may have left unseen, so no time is claimed.
+		if before, err := r.holdersBefore(ctx, h.ContractSHA256); err == nil {
+			h.Follow(before, r.record.Run, r.now())
 		}
 		r.record.Run.Revoked = append(r.record.Run.Revoked, h)
 	}
 }
 
-// releasedBefore carries the time over from the last run. Where that cannot be
-// read, this run's own time is still one by which the gates had let go.
-func (r *run) releasedBefore(ctx context.Context, contract string) document.Time {
+// holdersBefore returns the last run's entry for a contract, or an empty one.
+func (r *run) holdersBefore(ctx context.Context, contract string) (record.Holders, error) {
 	leaf, found, err := r.Ledger.LatestOf(ctx, r.request.Deployment, record.KindVerification)
 	if err != nil || !found {
-		return ""
+		return record.Holders{}, err
 	}
 	last, err := r.ReadRecord(ctx, leaf.RecordSHA256)
 	if err != nil || last.Run == nil {
-		return ""
+		return record.Holders{}, err
 	}
 	if i := slices.IndexFunc(last.Run.Revoked, func(h record.Holders) bool { return h.ContractSHA256 == contract }); i >= 0 {
-		return last.Run.Revoked[i].ReleasedAt
+		return last.Run.Revoked[i], nil
 	}
-	return ""
+	return record.Holders{}, nil
 }

@@ -22,7 +22,7 @@ import (
 func (r *run) prove(ctx context.Context) verdict {
 	credentials, err := r.Credentials(ctx, r.request.Deployment)
 	if err != nil {
-		return r.uncollected(errorOf(ReasonCredentials, err))
+		return r.uncollected(ctx, errorOf(ReasonCredentials, err))
 	}
 	r.noteExpiries(credentials)
 	expected := r.expectations()
@@ -32,14 +32,14 @@ func (r *run) prove(ctx context.Context) verdict {
 
 	replies, failure := r.collect(ctx, credentials, expected.TokenLimit())
 	if len(replies) == 0 {
-		return r.uncollected(collectionFailed(failure))
+		return r.uncollected(ctx, collectionFailed(failure))
 	}
 	findings := expected.Judge(replies...)
 	r.record.Run.Problems, r.record.Run.Readbacks = findings.Problems, findings.Proofs
 	status, reason := findings.Verdict()
 	switch {
 	case failure != nil && status != readback.Fail:
-		return r.uncollected(collectionFailed(failure))
+		return r.uncollected(ctx, collectionFailed(failure))
 	case status == readback.Fail || len(findings.Missing) > 0:
 		return verdict{status, reason, findings.Summary(len(expected.Names))}
 	}
@@ -50,16 +50,6 @@ func (r *run) prove(ctx context.Context) verdict {
 		return verdict{readback.Insufficient, ReasonIdle, "the inventory says that the deployment is scaled to zero, and no gate answered"}
 	}
 	return r.consume(ctx)
-}
-
-// uncollected lowers the alarm where the deployment is idle. A collector is often
-// scaled to zero with its gates, or finds no name for them in DNS.
-func (r *run) uncollected(v verdict) verdict {
-	if !r.state.Inventory.Idle {
-		return v
-	}
-	return verdict{readback.Insufficient, ReasonIdleUnchecked,
-		fmt.Sprintf("the inventory says that the deployment is scaled to zero, but this could not be checked (%s): %s", v.reason, v.detail)}
 }
 
 // expectations plans one challenge for each active release, and holds each gate

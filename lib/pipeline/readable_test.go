@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -54,4 +55,15 @@ func TestAPolicyNeedsNoNewerGatesWhenForcedOrFirstOrLikeTheLast(t *testing.T) {
 	s.submit(forced, record.Refused)
 	forced[0].Force = true
 	s.submit(forced, record.Admitted)
+}
+
+func TestEachRunWarnsOfAGateThatCannotReadAForcedPolicy(t *testing.T) {
+	s := newSite(t).deploy()
+	forced := files(s.Policy(2, withFloor))
+	forced[0].Force = true
+	s.submit(forced, record.Admitted)
+	s.remarking(readback.Remarks{Format: 2, GateFormat: 1})
+	documenttest.WantText(t, strings.Join(s.pass().Warnings, ""), "needs gates of format level 2", "oldest gate 1", "hears of no revocation")
+	s.remarking(readback.Remarks{Format: 2, GateFormat: 2})
+	documenttest.WantEqual(t, "once upgraded", strings.Contains(strings.Join(s.pass().Warnings, ""), "format level"), false)
 }

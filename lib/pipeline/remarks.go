@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/rollcall/rollcall/lib/document"
-	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/record"
 )
@@ -30,6 +29,9 @@ func (r *run) noteRemarks(ctx context.Context, all []readback.Remarks) {
 		silent = slices.DeleteFunc(silent, func(address string) bool { return !slices.Contains(remarks.Silent, address) })
 	}
 	c.GateFormat, r.record.Run.Collector = sum.GateFormat, c
+	if level, _ := r.state.Policy.Format(); level > readback.FirstFormat {
+		c.PolicyFormat = level
+	}
 	maps.Copy(r.record.Run.Expires, sum.Expires)
 	if len(silent) == 0 {
 		return
@@ -48,8 +50,7 @@ func (r *run) noteRemarks(ctx context.Context, all []readback.Remarks) {
 func (r *run) silentBefore(ctx context.Context) (map[string]document.Time, error) {
 	const mostRead = 20
 	since, read := map[string]document.Time{}, 0
-	runs := ledger.Filter{AgentID: r.request.AgentID, Environment: r.request.Environment, Kind: record.KindVerification, Descending: true}
-	for leaf, err := range r.Ledger.Leaves(ctx, runs) {
+	for leaf, err := range r.earlierRuns(ctx) {
 		if err != nil {
 			return nil, err
 		}

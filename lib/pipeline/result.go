@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/readback"
@@ -87,6 +88,13 @@ func Warnings(r *record.Record) (warnings []string) {
 	}
 	if silent := r.Run.Silent(); len(silent) > 0 && Clean(r.Status, r.Reason) {
 		warnings = append(warnings, record.SilenceWarning(silent))
+	}
+	if c := r.Run.Collector; c != nil && c.GateFormat < c.PolicyFormat && len(r.Run.Readbacks) > 0 {
+		warnings = append(warnings, fmt.Sprintf("The policy needs gates of format level %d, and the levels are: %s. An older gate hears of no revocation or release.",
+			c.PolicyFormat, c.Formats()))
+	}
+	if since := r.Run.FailingSince; since != "" {
+		warnings = append(warnings, fmt.Sprintf("Runs were failing from %s or earlier, and none has shown that to be over.", since.Instant().UTC().Format(time.RFC3339)))
 	}
 	if seq := r.Run.LaterInventory; seq > 0 {
 		warnings = append(warnings, fmt.Sprintf("A new inventory (admission %d) came after the gates were asked. This run does not cover it.", seq))

@@ -30,6 +30,9 @@ const (
 // ReasonRecordLost makes an ERROR of a deployment whose last run's record is missing or changed.
 const ReasonRecordLost = "record_unreadable"
 
+// holdersNamed keeps a row of a large fleet's status short.
+const holdersNamed = 3
+
 // Standing is what is known of one deployment now.
 type Standing struct {
 	document.Deployment
@@ -47,6 +50,11 @@ type Standing struct {
 	RolledOut bool            `json:"rollout_complete"`
 	Warnings  []string        `json:"warnings,omitzero"`
 
+	// HoldingRevoked counts the gates that hold a revoked contract, or have not proved otherwise.
+	HoldingRevoked int `json:"gates_holding_revoked,omitzero"`
+	// FailingSince is set where an idle deployment cannot be checked, and was failing before that.
+	FailingSince document.Time `json:"failing_since,omitzero"`
+
 	Expires map[string]document.Time `json:"expires,omitzero"` // as that run found
 }
 
@@ -55,7 +63,7 @@ func (s Standing) Idle() bool { return s.Reason == ReasonIdle || s.Reason == Rea
 
 // NeedsAttention reports whether a person should look at the deployment.
 func (s Standing) NeedsAttention() bool {
-	return s.Status != string(readback.Pass) && s.Status != Retired && !s.Idle()
+	return s.Status != string(readback.Pass) && s.Status != Retired && !s.Idle() || s.FailingSince != ""
 }
 
 // RollingOut reports a pass in which not every gate proved the current release.
@@ -122,7 +130,11 @@ func (p *Pipeline) standing(ctx context.Context, d document.Deployment, run ledg
 		return s.as(Unverified, OverlapEnded, "the last run found "+r.Releases().String())
 	}
 	if s.RolledOut, s.Warnings = r.RolledOut(), Warnings(r); r.Run != nil {
-		s.Expires = r.Run.Expires
+		s.Expires, s.FailingSince = r.Run.Expires, r.Run.FailingSince
+		for _, h := range r.Run.Revoked {
+			s.HoldingRevoked += len(h.Active) + h.InDoubt()
+			s.Warnings = append(s.Warnings, h.Sentences(holdersNamed)...)
+		}
 	}
 	for i := range s.Releases {
 		s.Releases[i].Gates = r.Releases().On(s.Releases[i].ReleaseID)

@@ -146,6 +146,26 @@ func TestAnIdleDeploymentIsChallenged(t *testing.T) {
 	documenttest.WantEqual(t, "needs attention", standing.NeedsAttention(), false)
 }
 
+func TestLosingTheCollectorDoesNotEndAnIdleDeploymentsFault(t *testing.T) {
+	for lasted, stands := range map[time.Duration]bool{time.Minute: false, 2 * time.Minute: true} {
+		t.Run(lasted.String(), func(t *testing.T) {
+			s := newSite(t).deploy(func(v *trust.Inventory) { v.Idle, v.Instances = true, nil })
+			s.verify(readback.Fail, readback.ReasonMismatched)
+			s.wait(lasted)
+			s.verify(readback.Fail, readback.ReasonMismatched)
+			s.unreachable()
+			for range 2 {
+				s.verify(readback.Insufficient, pipeline.ReasonIdleUnchecked)
+				documenttest.WantEqual(t, "needs attention", s.standing().NeedsAttention(), stands)
+			}
+			clear(s.Gates)
+			s.remarking(readback.Remarks{})
+			s.verify(readback.Insufficient, pipeline.ReasonIdle)
+			documenttest.WantEqual(t, "needs attention once no gate answers", s.standing().NeedsAttention(), false)
+		})
+	}
+}
+
 func TestAnAddressThatStaysSilentIsUnaccountedFor(t *testing.T) {
 	s := newSite(t).deploy()
 	documenttest.WantEqual(t, "with no remarks", s.record(s.pass().RecordSHA256).Run.Collector, &record.Collector{Format: 1})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rollcall/rollcall/lib/ledger"
+	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/record"
 )
@@ -146,6 +147,11 @@ func findingOf(r record.Reader) func(context.Context, ledger.Leaf) (finding, err
 		for _, g := range Gates(whole) {
 			if g.Name != "" && g.atFault() {
 				f.gates = append(f.gates, g.Name)
+			}
+		}
+		if run.Reason == pipeline.ReasonUnaccounted {
+			for _, s := range whole.Run.Silent() {
+				f.gates = append(f.gates, s.Address)
 			}
 		}
 		f.detail = whole.Detail

@@ -20,7 +20,15 @@ const (
 )
 
 // GateStates lists them, worst first.
-var GateStates = []string{GateInvalid, GateMismatched, GateRevoked, GateMissing, GateUnchecked, GateProved}
+var GateStates = []string{GateRevoked, GateInvalid, GateMismatched, GateMissing, GateUnchecked, GateProved}
+
+// GateWords words a state for people, to whom "revoked" alone would say that the gate had obeyed.
+func GateWords(state string) string {
+	if state == GateRevoked {
+		return "still active, though revoked"
+	}
+	return state
+}
 
 // A hostile collector chooses how many bad tokens name one gate.
 const maxInvalidShown = 10
@@ -61,11 +69,6 @@ func Gates(r *record.Record) []*Gate {
 		g := mark(proof.Instance, GateProved)
 		g.KeyID, g.TokenSHA256 = proof.KeyID, proof.TokenSHA256
 	}
-	for _, revoked := range r.Run.Revoked {
-		for _, name := range revoked.Active {
-			mark(name, GateRevoked).HoldsRevoked = revoked.ContractSHA256
-		}
-	}
 	for _, name := range r.Run.Missing {
 		mark(name, GateMissing)
 	}
@@ -77,6 +80,11 @@ func Gates(r *record.Record) []*Gate {
 		g := mark(token.Instance, GateInvalid)
 		if g.InvalidCount++; g.InvalidCount <= maxInvalidShown {
 			g.Invalid = append(g.Invalid, token)
+		}
+	}
+	for _, revoked := range r.Run.Revoked {
+		for _, name := range revoked.Active {
+			mark(name, GateRevoked).HoldsRevoked = revoked.ContractSHA256
 		}
 	}
 	return slices.SortedFunc(maps.Values(gates), func(a, b *Gate) int {

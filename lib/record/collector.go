@@ -14,6 +14,9 @@ type Collector struct {
 	Format     int64 `json:"format"`
 	GateFormat int64 `json:"lowest_gate_format,omitzero"` // absent where it did not say
 
+	// PolicyFormat is the level that a gate needs to read the trust policy, if that is not the first.
+	PolicyFormat int64 `json:"policy_format,omitzero"`
+
 	// AddressesChecked is false where the collector did not say which addresses were silent.
 	AddressesChecked bool      `json:"addresses_checked"`
 	Silent           []Silence `json:"silent_addresses,omitzero"`

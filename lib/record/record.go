@@ -120,6 +120,10 @@ type Run struct {
 	// LaterInventory is the admission of an inventory that came after the gates were asked.
 	LaterInventory int64 `json:"later_inventory_admission,omitzero"`
 
+	// FailingSince is set in a run that could not check an idle deployment, where the
+	// runs before it had found a fault that lasted. Nothing has shown that fault to be over.
+	FailingSince document.Time `json:"failing_since,omitzero"`
+
 	// Revoked has an entry for each release in the run whose contract or signer is revoked.
 	Revoked []Holders `json:"revoked_contracts,omitzero"`
 

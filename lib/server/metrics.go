@@ -24,7 +24,7 @@ func (m *Monitor) deployments(ctx context.Context, page *metrics) error {
 			page.sample(s.LastRun.Instant().Unix(), "agent_id", s.AgentID, "environment", s.Environment)
 		}
 	}
-	page.family("rollcall_deployment_needs_attention", "gauge", "1 unless the deployment passes, is idle or is retired.")
+	page.family("rollcall_deployment_needs_attention", "gauge", "1 unless the deployment passes, is retired, or is idle with no fault outstanding.")
 	for _, s := range standings {
 		page.sample(oneIf(s.NeedsAttention()), "agent_id", s.AgentID, "environment", s.Environment)
 	}
@@ -32,6 +32,12 @@ func (m *Monitor) deployments(ctx context.Context, page *metrics) error {
 	for _, s := range standings {
 		if s.Idle() {
 			page.sample(1, "agent_id", s.AgentID, "environment", s.Environment, "reason", s.Reason)
+		}
+	}
+	page.family("rollcall_deployment_gates_holding_revoked", "gauge", "Gates that hold a revoked contract, or have not proved otherwise.")
+	for _, s := range standings {
+		if s.HoldingRevoked > 0 {
+			page.sample(int64(s.HoldingRevoked), "agent_id", s.AgentID, "environment", s.Environment)
 		}
 	}
 	page.rollouts(standings)

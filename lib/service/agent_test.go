@@ -87,10 +87,10 @@ func (a *agent) nextManifest(overlap ...trust.Overlap) *document.Envelope {
 	return a.Manifest(a.next(trust.TypeManifest), func(m *trust.Manifest) { m.Overlap = overlap })
 }
 
-// release submits a release that overlaps the one before.
-func (a *agent) release(id string, overlap time.Duration) {
+// release submits 2.0.0, which overlaps the one before.
+func (a *agent) release(overlap time.Duration) {
 	earlier := trust.Overlap{ReleaseID: a.Profile.ReleaseID, Until: document.TimeOf(a.rig.now.Add(overlap))}
-	a.Profile.ReleaseID = id
+	a.Profile.ReleaseID = "2.0.0"
 	a.rig.submit(a.nextManifest(earlier), a.SignedProfile())
 }
 

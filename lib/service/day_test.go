@@ -25,12 +25,12 @@ type story struct {
 
 var stories = []story{
 	{"rolling deploy", func(a *agent) {
-		a.release("2.0.0", time.Hour)
+		a.release(time.Hour)
 		a.rig.after(time.Minute, func() { a.replace("gate-0") })
 		a.rig.after(3*time.Minute, func() { a.replace("gate-1") })
 	}, nil},
 	{"canary", func(a *agent) {
-		a.release("2.0.0", 3*time.Hour)
+		a.release(3 * time.Hour)
 		a.rig.after(time.Minute, func() { a.replace("gate-2") })
 		a.rig.after(2*time.Hour, func() { a.replace("gate-0", "gate-1") })
 	}, nil},

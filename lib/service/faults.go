@@ -47,9 +47,17 @@ const (
 	crowdGroup    = "crowd" // faults that there is no room to follow one by one
 )
 
+const stillActive = "still_active_under_revoked_contract"
+
 // faultsOf lists a run's faults, the gravest first.
 func faultsOf(r *record.Record) []fault {
 	faults := gateFaults(r.Status, &r.Run.Problems)
+	// The gates that obeyed a revocation are mismatched. One that did not has no other fault.
+	for _, h := range r.Run.Revoked {
+		for _, gate := range h.Active {
+			faults = append(faults, newFault(gate, stillActive, serving))
+		}
+	}
 	switch r.Reason {
 	case readback.ReasonComplete, pipeline.ReasonIdle:
 	case pipeline.ReasonUnaccounted:

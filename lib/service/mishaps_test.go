@@ -59,7 +59,7 @@ func TestRetriesDoNotPileUpWhileVerifyIsDown(t *testing.T) {
 func TestALostRunBeforeAnOverlapEndsIsAskedForAgain(t *testing.T) {
 	r := newRig(t)
 	a := r.unscheduled()
-	a.release("2.0.0", time.Hour)
+	a.release(time.Hour)
 	r.pass(40 * time.Minute)
 	r.loseRetries(1)
 	r.pass(15 * time.Minute)

@@ -230,7 +230,7 @@ func TestASilentAddressIsAnnouncedAtTheEndOfOneWindow(t *testing.T) {
 func TestAnOverlapIsAnnouncedBeforeItEndsWithGatesOnIt(t *testing.T) {
 	r := newRig(t)
 	a := r.unscheduled()
-	a.release("2.0.0", time.Hour)
+	a.release(time.Hour)
 	r.pass(44 * time.Minute)
 	a.wantTold("")
 	r.pass(15 * time.Minute)
@@ -270,4 +270,16 @@ func TestALostRecordIsAnnouncedAndStopsNoAlert(t *testing.T) {
 	a.running["gate-1"].down = true
 	a.check(5 * time.Minute)
 	documenttest.WantEqual(t, "the record", a.wantTold("audit_fault drift")[0].RecordSHA256, lost)
+}
+
+func TestAnAlertNamesFirstTheGateThatIgnoresARevocation(t *testing.T) {
+	r := newRig(t)
+	a := r.unscheduled()
+	a.running["gate-0"].state = "REVOKED"
+	r.submit(a.Revocation([]string{a.Binding().ContractSHA256}, nil))
+	r.pass(3 * time.Minute)
+	wantFaults(t, a.wantTold("drift")[0], "gate-1 still_active_under_revoked_contract", "gate-0 REVOKED")
+	standing := trusttest.Must(r.reader.StandingOf(t.Context(), a.Deployment))(t)
+	documenttest.WantEqual(t, "gates that hold it", standing.HoldingRevoked, 1)
+	documenttest.WantText(t, strings.Join(standing.Caveats(), ""), "is still active in: gate-1")
 }
