@@ -86,9 +86,10 @@ $(VULN):
 
 # What make test only samples. docs/reliability.md has the method.
 SCHEDULES ?= 100000
+STORMS ?= 2000
 FAULTS = GOGC=400 go test ./faulttest -count=1 -timeout 0 -v -thorough
 
-.PHONY: test-sizes test-faults test-schedules test-crashes test-full-disk
+.PHONY: test-sizes test-faults test-schedules test-storms test-crashes test-full-disk
 
 test-sizes:
 	$(FAULTS) -run TheProgram/sizes -deployments 10000
@@ -98,6 +99,9 @@ test-faults:
 
 test-schedules:
 	$(FAULTS) -run Schedules -schedules $(SCHEDULES)
+
+test-storms:
+	$(FAULTS) -run Storms -storms $(STORMS)
 
 test-crashes:
 	$(FAULTS) -run TheProgram -kills 200

@@ -91,9 +91,6 @@ func (p *Pipeline) rechecker(ctx context.Context, from *trust.Admission) *trust.
 	return chain
 }
 
-// inventoryTurns bounds the inventories that are rechecked at once, since each may list 100,000 gates.
-var inventoryTurns = make(chan struct{}, 4)
-
 // recheck blames the chain, so that no refusal passes for a verdict on a release.
 func (p *Pipeline) recheck(ctx context.Context, chain *trust.Rechecker, prev, a *trust.Admission) (err error) {
 	// An upgrade is stored before the admissions that it binds, so it is read after them.
@@ -108,8 +105,8 @@ func (p *Pipeline) recheck(ctx context.Context, chain *trust.Rechecker, prev, a 
 			return err
 		}
 	case trust.TypeInventory:
-		inventoryTurns <- struct{}{}
-		defer func() { <-inventoryTurns }()
+		p.inventoryTurns <- struct{}{}
+		defer func() { <-p.inventoryTurns }()
 	}
 	err = chain.Recheck(prev, a)
 	if refusal, ok := trust.AsRefusal(err); ok && refusal.Code != trust.BrokenChain {

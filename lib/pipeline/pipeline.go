@@ -12,6 +12,7 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/port"
+	"github.com/rollcall/rollcall/lib/record"
 )
 
 // Pipeline runs the steps on one backend. It is safe for concurrent use, and
@@ -30,16 +31,19 @@ type Pipeline struct {
 	RefusalTrigger string
 
 	memory *rootMemory
+
+	// inventoryTurns bounds the inventories that are rechecked at once, since each may list 100,000 gates.
+	inventoryTurns chan struct{}
 }
 
 // New returns a pipeline that appends to the ledger itself and collects over HTTPS.
 func New(backend port.Backend, root document.Key, ledgerOrigin string) *Pipeline {
 	p := &Pipeline{
 		Backend: backend, Roots: []document.Key{root},
-		Clock: time.Now, Collect: challenge.Send, memory: new(rootMemory),
+		Clock: time.Now, Collect: challenge.Send, memory: new(rootMemory), inventoryTurns: make(chan struct{}, 4),
 	}
 	p.Ledger = ledger.New(ledgerOrigin, backend.Objects, backend.Rows, authorizedKeys{p})
-	p.Ledger.Tagger = p.Reader().Tags
+	p.Ledger.Tagger = record.NewTagger(p.Reader()).Tags
 	p.Recorder = appender{p}
 	return p
 }

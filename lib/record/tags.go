@@ -43,9 +43,18 @@ func (n names) beyond(other names, scope ledger.Scope) (tags []ledger.Tag) {
 	return tags
 }
 
+// Tagger finds each leaf's tags, for one ledger.
+type Tagger struct {
+	Reader
+	parsing chan struct{} // bounds the inventories in memory, since each may list 100,000 gates
+}
+
+// NewTagger returns a tagger that reads with r.
+func NewTagger(r Reader) Tagger { return Tagger{r, make(chan struct{}, 4)} }
+
 // Tags is the ledger's Tagger. What an admission puts in force is tagged once, for
 // all the runs under it, so a run has tags only for what it did not expect.
-func (r Reader) Tags(ctx context.Context, leaf ledger.Leaf) ([]ledger.Tag, error) {
+func (r Tagger) Tags(ctx context.Context, leaf ledger.Leaf) ([]ledger.Tag, error) {
 	switch {
 	case leaf.Status == string(readback.Fail):
 		run, err := r.Record(ctx, leaf)
@@ -96,16 +105,13 @@ func (r *Run) surprises() names {
 	return found
 }
 
-// parsing bounds the inventories in memory, since each may list 100,000 gates.
-var parsing = make(chan struct{}, 4)
-
-func (r Reader) changes(ctx context.Context, a *trust.Admission) ([]ledger.Tag, error) {
+func (r Tagger) changes(ctx context.Context, a *trust.Admission) ([]ledger.Tag, error) {
 	prev, err := r.Before(ctx, a)
 	if err != nil {
 		return nil, err
 	}
-	parsing <- struct{}{}
-	defer func() { <-parsing }()
+	r.parsing <- struct{}{}
+	defer func() { <-r.parsing }()
 	withGates := a.Change == trust.TypeInventory
 	before, err := r.inForce(ctx, prev, withGates)
 	if err != nil {
