@@ -161,6 +161,8 @@ func TestAnEvaluatedRepositoryAsPeopleSaveIt(t *testing.T) {
 			documenttest.WantError(t, os.CopyFS(".", examples.EvaluatedAgent()), "")
 			save(t, "rollcall-eval.yaml", "retrieval_k: 20\ntests:\n  citation_guard: [citation guard]\n")
 			save(t, "waivers.yml", "waivers:\n- {id: 1.10, control: AIEV-04, owner: Zoë, reason: Known gap,\n   granted: 2026-12-01, expires: 2027-02-01}\n")
+			// These ways of saving add or drop a line of the model's file, and a changed model needs a changed card.
+			save(t, "docs/cards/model-card.md", load(t, "docs/cards/model-card.md")+"\nIt was reviewed again.\n")
 			resave := func(path string) { save(t, path, saved(load(t, path))) }
 			documenttest.WantError(t, filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
 				if err == nil && !entry.IsDir() {
