@@ -152,3 +152,18 @@ func TestAnAlertNamesEveryNewFaultAheadOfThoseAlreadyNamed(t *testing.T) {
 	documenttest.WantEqual(t, "the first faults", a.wantTold("drift drift")[1].Faults[:2],
 		[]notify.Fault{{Gate: "gate-1", State: readback.EngineAltered}, {Gate: "gate-0", State: "missing"}})
 }
+
+func TestTamperingThatWasAnnouncedLateDoesNotHideTheNext(t *testing.T) {
+	r := newRig(t)
+	a := r.unscheduled()
+	a.running["gate-1"].state, r.paused[port.Evidence] = readback.EngineAltered, true
+	a.check(10 * time.Second)
+	trusttest.Must(r.queue.Receive(t.Context(), port.Evidence, 5*time.Minute))(t)
+	a.running["gate-1"].state, r.paused[port.Evidence] = "", false
+	a.check(6 * time.Minute)
+	a.wantTold("drift")
+
+	a.running["gate-1"].state = readback.EngineAltered
+	a.check(time.Minute)
+	wantFaults(t, a.wantTold("drift drift")[1], "gate-1 ENGINE_ALTERED")
+}

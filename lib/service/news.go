@@ -27,6 +27,10 @@ type spell struct {
 	Named  bool `json:"named,omitzero"`  // by the standing alert
 	Told   bool `json:"told,omitzero"`   // by any alert
 	Recurs bool `json:"recurs,omitzero"` // so one good run does not end its alert
+
+	// Over marks an attack that was announced late, after a newer run had found it gone.
+	// If it is found again, that is another attack.
+	Over bool `json:"over,omitzero"`
 }
 
 // A row must stay small, so this many faults are followed one by one, and some more
@@ -66,6 +70,9 @@ func (ss spells) see(s sighting) (keys []string, news []fault) {
 	settle := s.schedule.SettleFor()
 	for _, f := range faults {
 		own, group := ss[f.key], ss[f.group]
+		if own.Over {
+			own.Named, own.Over = false, false
+		}
 		if !own.Named && (f.gravity == urgent || own.lasted(settle) || own.returned(f.gravity, settle) ||
 			group != nil && !group.Named && group.lasted(settle)) {
 			news = append(news, f)
@@ -184,12 +191,13 @@ func (ss spells) name(keys []string, settle time.Duration) {
 }
 
 // seeLate is see for a run that another outranks. It ends and settles nothing, but an
-// attack that it saw is still news.
-func (ss spells) seeLate(at document.Time, faults []fault) (keys []string, news []fault) {
+// attack that it saw is still news. overtaken says that the other run asked later.
+func (ss spells) seeLate(at document.Time, overtaken bool, faults []fault) (keys []string, news []fault) {
 	faults = slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.gravity != urgent })
 	for _, f := range ss.withinRoom(faults) {
-		if sp := ss[f.key]; sp == nil || !sp.Named {
+		if sp := ss[f.key]; sp == nil || !sp.Named || sp.Over && !overtaken {
 			ss.note(f.key, at, !f.ofRun)
+			ss[f.key].Over = overtaken
 			keys, news = append(keys, f.key), append(news, f)
 		} else if at.Instant().After(sp.Last.Instant()) {
 			sp.Last = at

@@ -63,7 +63,7 @@ func (w *watch) see(leaf ledger.Leaf, r *record.Record, past bool, schedule *tru
 	}
 	faults, settle := faultsOf(r), schedule.SettleFor()
 	if past || r.Reason == pipeline.ReasonSuperseded || record.Outranks(ledger.Entry{Admission: w.Admission, Time: w.Started}, leaf.Entry, now) {
-		if keys, news := w.Faults.seeLate(leaf.Time, faults); len(news) > 0 {
+		if keys, news := w.Faults.seeLate(leaf.Time, w.Started.Instant().After(leaf.Time.Instant()), faults); len(news) > 0 {
 			w.Faults.name(keys, settle)
 			w.alert(leaf, r, news, faults)
 		}
