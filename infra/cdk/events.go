@@ -34,11 +34,12 @@ func (r *Rollcall) addEvents() {
 	r.addTrigger("Requests", awsevents.RuleProps{EventBus: r.Bus, EventPattern: &awsevents.EventPattern{Source: jsii.Strings(ownSource)}})
 	r.addTrigger("Deployments", awsevents.RuleProps{EventPattern: deploymentEvents()})
 	r.addTrigger("ForwardedDeployments", awsevents.RuleProps{EventBus: r.Bus, EventPattern: deploymentEvents()})
-	r.addTrigger("Schedule", awsevents.RuleProps{Schedule: awsevents.Schedule_Rate(minutes(1))})
+	r.schedule = r.addTrigger("Schedule", awsevents.RuleProps{Schedule: awsevents.Schedule_Rate(minutes(1))})
 }
 
 // addTrigger leads to materialize, where every trigger enters.
-func (r *Rollcall) addTrigger(id string, props awsevents.RuleProps) {
-	awsevents.NewRule(r.Construct, &id, &props).AddTarget(
-		awseventstargets.NewSqsQueue(r.Materialize.Queue, &awseventstargets.SqsQueueProps{DeadLetterQueue: r.Materialize.DeadLetters}))
+func (r *Rollcall) addTrigger(id string, props awsevents.RuleProps) awsevents.Rule {
+	rule := awsevents.NewRule(r.Construct, &id, &props)
+	rule.AddTarget(awseventstargets.NewSqsQueue(r.Materialize.Queue, &awseventstargets.SqsQueueProps{DeadLetterQueue: r.Materialize.DeadLetters}))
+	return rule
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 )
 
@@ -50,6 +51,36 @@ func (r *Rollcall) addTeardown() {
 	for _, s := range r.steps() {
 		s.Function.Node().AddDependency(teardown)
 	}
+}
+
+// addStart has the evidence function begin the ledger, before the schedule starts. It waits
+// for all else, since a failed deployment cannot delete a bucket that holds a locked object.
+func (r *Rollcall) addStart() {
+	earlier := resourcesOf(r.Construct)
+	start := awscdk.NewCustomResource(r.Construct, jsii.String("Start"), &awscdk.CustomResourceProps{
+		ServiceToken: r.Evidence.Function.FunctionArn(), ServiceTimeout: minutes(5),
+	})
+	r.schedule.Node().AddDependency(start)
+	for _, resource := range earlier {
+		// The policies of materialize's queues name the schedule, so they come after it.
+		if !isWithin(resource, r.schedule) && *resource.CfnResourceType() != "AWS::SQS::QueuePolicy" {
+			start.Node().AddDependency(resource)
+		}
+	}
+}
+
+// resourcesOf returns what a construct has put in the template so far.
+func resourcesOf(scope constructs.Construct) (resources []awscdk.CfnResource) {
+	for _, c := range *scope.Node().FindAll(constructs.ConstructOrder_PREORDER) {
+		if resource, ok := c.(awscdk.CfnResource); ok {
+			resources = append(resources, resource)
+		}
+	}
+	return resources
+}
+
+func isWithin(c, scope constructs.IConstruct) bool {
+	return strings.HasPrefix(*c.Node().Path(), *scope.Node().Path()+"/")
 }
 
 // newCustomResource has CloudFormation call code, which may ask what the stack is doing.

@@ -29,11 +29,6 @@ func (r *Rollcall) addAlarms() {
 	r.addAlarm("Fail", "Runs have failed in every quarter of the last hour. Run rollcall status.", r.metric("Fail", 15), 4)
 	r.addAlarm("Error", "Runs have ended in ERROR in every quarter of the last hour. Run rollcall status.", r.metric("Error", 15), 4)
 
-	r.notify(r.metric("Ticks", 5).CreateAlarm(r.Construct, jsii.String("SilenceAlarm"), &awscloudwatch.CreateAlarmOptions{
-		AlarmDescription: jsii.String("The schedule has been silent for ten minutes, so nothing is being verified. Run rollcall doctor."),
-		Threshold:        jsii.Number(1), EvaluationPeriods: jsii.Number(2),
-		ComparisonOperator: awscloudwatch.ComparisonOperator_LESS_THAN_THRESHOLD, TreatMissingData: awscloudwatch.TreatMissingData_BREACHING,
-	}))
 	// Evidence raises the other alarms, so its own stall needs one that SQS raises.
 	r.addAlarm("Backlog", "Records have waited a quarter of an hour for the ledger. Run rollcall doctor.",
 		awscloudwatch.NewMathExpression(&awscloudwatch.MathExpressionProps{
@@ -44,6 +39,18 @@ func (r *Rollcall) addAlarms() {
 		r.addAlarm(s.name+"DeadLetters", "The "+s.topic()+" function has given up on a message. Read its logs, then redrive the queue.",
 			s.DeadLetters.MetricApproximateNumberOfMessagesVisible(nil), 1)
 	}
+}
+
+// addSilenceAlarm comes after the schedule, and so after the first tick, which the start
+// counts. An alarm that was created before that tick would fire at once.
+func (r *Rollcall) addSilenceAlarm() {
+	alarm := r.metric("Ticks", 5).CreateAlarm(r.Construct, jsii.String("SilenceAlarm"), &awscloudwatch.CreateAlarmOptions{
+		AlarmDescription: jsii.String("The schedule has been silent for ten minutes, so nothing is being verified. Run rollcall doctor."),
+		Threshold:        jsii.Number(1), EvaluationPeriods: jsii.Number(2),
+		ComparisonOperator: awscloudwatch.ComparisonOperator_LESS_THAN_THRESHOLD, TreatMissingData: awscloudwatch.TreatMissingData_BREACHING,
+	})
+	alarm.Node().AddDependency(r.schedule)
+	r.notify(alarm)
 }
 
 // addAlarm fires once the metric has been above zero for that many periods in a row.

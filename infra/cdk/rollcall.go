@@ -39,6 +39,7 @@ type Rollcall struct {
 	transit                  awss3.Bucket
 	rows, replay             awsdynamodb.Table
 	contractKeys, ledgerKeys []awskms.Key
+	schedule                 awsevents.Rule
 }
 
 // New adds the service to a stack, or says what is wrong with the props.
@@ -65,6 +66,8 @@ func New(scope constructs.Construct, id string, props Props) (*Rollcall, error) 
 	if props.Stage == Dev {
 		r.addTeardown()
 	}
+	r.addStart()
+	r.addSilenceAlarm()
 	settings := r.settings()
 	settings["api_url"] = url
 	r.output("Settings", r.stack.ToJsonString(settings, nil))

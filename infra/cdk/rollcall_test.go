@@ -97,6 +97,7 @@ func TestProduction(t *testing.T) {
 	tpl.want(1, "Lambda::Function", "VpcConfig")
 	tpl.want(1, "Lambda::Function", "VpcConfig", "RollcallVerifyRole")
 	tpl.want(1, "Lambda::Url", "AWS_IAM")
+	tpl.wantStart()
 	tpl.want(3, "Lambda::EventSourceMapping", "ReportBatchItemFailures")
 	tpl.want(1, "Events::Rule", "rate(1 minute)", "MaterializeQueue")
 
@@ -125,7 +126,8 @@ func TestDevCanBeTornDown(t *testing.T) {
 	for _, kind := range []string{"S3::Bucket", "S3::BucketPolicy", "DynamoDB::Table", "KMS::Key", "Logs::LogGroup"} {
 		tpl.want(0, kind, retained)
 	}
-	tpl.want(1, "CloudFormation::CustomResource", "EvidenceBucket", "TransitBucket")
+	tpl.want(1, "CloudFormation::CustomResource", `"Evidence":{"Ref":"RollcallEvidenceBucket`, `"Transit":{"Ref":"RollcallTransitBucket`)
+	tpl.wantStart()
 	tpl.want(1, "S3::BucketPolicy", "s3:DeleteObjectVersion", `"DependsOn":["RollcallTeardown`)
 	tpl.want(3, "Lambda::Function", "ROLLCALL_STACK", `"RollcallTeardown`)
 }

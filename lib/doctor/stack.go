@@ -11,13 +11,14 @@ import (
 
 // Stack examines a deployed stack, of which p is the reader.
 func Stack(ctx context.Context, p *pipeline.Pipeline, stack *aws.Stack) []Finding {
-	const ticking = "a new stack needs a minute; otherwise enable the schedule, and read the evidence function's logs"
+	const ticking = "enable the schedule, and read the evidence function's logs"
 	e, s := &exam{Pipeline: p}, stack.Settings
 	e.add("lock", stack.CheckLock(ctx), fmt.Sprintf("%s mode, %d days", s.RetentionMode, s.RetentionDays), fmt.Sprintf(
 		"aws s3api put-object-lock-configuration --bucket %s --object-lock-configuration 'ObjectLockEnabled=Enabled,Rule={DefaultRetention={Mode=%s,Days=%d}}'",
 		s.EvidenceBucket, s.RetentionMode, s.RetentionDays))
 	e.add("lock extension", stack.CheckExtension(ctx, p.Clock()), "up to date", ticking)
-	e.keys(ctx, "bring the key back, with aws kms cancel-key-deletion and aws kms enable-key", ticking)
+	e.keys(ctx, "bring the key back, with aws kms cancel-key-deletion and aws kms enable-key",
+		"the ledger is lost or damaged; run rollcall audit, against a checkpoint that was kept elsewhere")
 
 	if e.replay(ctx, "make the table "+s.ReplayTable+" again, with the string key pk, then run rollcall recover") {
 		e.add("replay expiry", stack.CheckExpiry(ctx), "old ids are removed",

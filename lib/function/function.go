@@ -1,5 +1,6 @@
 // Package function runs one step of the service as a Lambda function, behind its
-// SQS queue. The evidence step also serves the query API on its function URL.
+// SQS queue. The evidence step also serves the query API on its function URL,
+// and begins the ledger when CloudFormation creates the stack.
 //
 // It reads the stack's settings from ROLLCALL_STACK, and makes no call before its
 // first event. Its logs are JSON lines on standard output, some of which are also
@@ -15,6 +16,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/aws/aws-lambda-go/cfn"
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambda"
 
@@ -71,6 +73,7 @@ func newFunction(step port.Topic, stack *aws.Stack, log *slog.Logger) *function 
 		f.UseInbox(step)
 		return f
 	}
+	p.Ledger.MustExist = true
 	counts, bus := metrics{log, stack.Settings.LedgerOrigin}, busSink{stack.Bus}
 	f.api, f.Logged = api.New(p), announcer{counts, bus}.logged
 	f.Sinks = append(f.Sinks, counts, bus, newTopicSink(stack))
@@ -81,10 +84,11 @@ func newFunction(step port.Topic, stack *aws.Stack, log *slog.Logger) *function 
 	return f
 }
 
-// invocation is a batch from the queue, or a request to the function URL.
+// invocation is a batch from the queue, a request to the function URL, or one from CloudFormation.
 type invocation struct {
 	events.SQSEvent
 	events.LambdaFunctionURLRequest
+	cfn.Event
 }
 
 func (f *function) invoke(ctx context.Context, in *invocation) (any, error) {
@@ -95,9 +99,25 @@ func (f *function) invoke(ctx context.Context, in *invocation) (any, error) {
 		return f.handleBatch(ctx, in.Records), nil
 	case in != nil && in.RequestContext.HTTP.Method != "" && f.api != nil:
 		return serve(ctx, f.api, &in.LambdaFunctionURLRequest), nil
+	case in != nil && in.RequestType != "" && f.step == port.Evidence:
+		return cfn.LambdaWrap(f.start)(ctx, in.Event)
 	default:
 		return nil, errors.New("not a batch from this function's queue")
 	}
+}
+
+// start is the custom resource that makes a new stack ready before its deployment
+// ends. Nothing else begins the ledger, so one that was lost never passes for a new one.
+func (f *function) start(ctx context.Context, e cfn.Event) (id string, _ map[string]any, err error) {
+	if e.RequestType != cfn.RequestCreate {
+		return e.PhysicalResourceID, nil, nil
+	}
+	// A stack that gains this resource by an update has a ledger, and its own ticks.
+	begun, err := f.Ledger.Begin(ctx)
+	if begun {
+		err = f.Chore(ctx)
+	}
+	return "start", nil, err
 }
 
 var errOutOfTime = errors.New("the function was about to reach its timeout")

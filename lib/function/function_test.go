@@ -37,6 +37,12 @@ type rig struct {
 var accepted = awstest.Answer{Call: "PutEvents", Body: "{}"}
 
 func newRig(t *testing.T, script ...awstest.Answer) *rig {
+	r := newRigWithNoLedger(t, script...)
+	trusttest.Must(r.start(port.Evidence).Ledger.Begin(t.Context()))(t)
+	return r
+}
+
+func newRigWithNoLedger(t *testing.T, script ...awstest.Answer) *rig {
 	r := &rig{T: t, fake: awstest.NewFake(t, script...)}
 	r.stack = trusttest.Must(aws.Open(r.fake.Config, awstest.Settings(t)))(t)
 	store := trusttest.Must(embedded.Init(t.TempDir(), r.stack.Root))(t)

@@ -44,12 +44,23 @@ func (l *Ledger) Append(ctx context.Context, now time.Time, entries ...Entry) ([
 }
 
 // Sync finishes whatever a crash left undone, and catches the index up. On an
-// empty log it publishes the first checkpoint.
+// empty log it publishes the first checkpoint, unless MustExist is set.
 func (l *Ledger) Sync(ctx context.Context) error {
 	if _, err := l.submit(ctx, nil); err != nil {
 		return fmt.Errorf("bringing the ledger up to date: %w", err)
 	}
 	return nil
+}
+
+// Begin publishes the first checkpoint where none is stored, and reports whether it did.
+func (l *Ledger) Begin(ctx context.Context) (begun bool, err error) {
+	if _, found, err := optional(ctx, l.objects, checkpointKey); found || err != nil {
+		return false, err
+	}
+	first := New(l.origin, l.objects, l.rows, l.keys)
+	first.Tagger = l.Tagger
+	err = first.Sync(ctx)
+	return err == nil, err
 }
 
 // draft is a checked entry and the earliest logged_at that it may have.

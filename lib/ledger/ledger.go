@@ -65,6 +65,10 @@ import (
 type Ledger struct {
 	Tagger Tagger // set before the first call, and the same in every process
 
+	// MustExist makes an empty store a lost log, which only Begin may start. It too is
+	// set before the first call.
+	MustExist bool
+
 	origin  string
 	objects port.Objects
 	rows    port.Rows

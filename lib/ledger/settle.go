@@ -63,6 +63,9 @@ func (s *sequencer) settle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.ledger.MustExist && s.published.Note == nil && s.N == 0 {
+		return faultf(checkpointKey, "is missing, and so is every commit")
+	}
 	if err := s.extends(ctx, s.mark.Tree, atRow(watermarkKey)); err != nil {
 		return err
 	}
