@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"slices"
 	"strings"
@@ -60,6 +62,14 @@ func (s *stack) invokeCustom(t *testing.T, name string, changes ...change) {
 			t.Errorf("%s of %v in %s: got %q, want %q", c.RequestType, c.set, c.StackStatus, answers[i], c.answer)
 		}
 	}
+}
+
+// start plays CloudFormation for the custom resource that begins the ledger.
+func (s *stack) start(t testing.TB) {
+	answers := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer answers.Close()
+	must(s.functions[port.Evidence].invoke(t.Context(), map[string]string{"RequestType": "Create", "ResponseURL": answers.URL}))(t)
+	s.rollcall(t, operator, 0, "doctor")
 }
 
 // guard comes after the rotation, when the stack has two of each key.

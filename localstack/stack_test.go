@@ -63,6 +63,7 @@ func newStack(t testing.TB) *stack {
 	}
 	s := emptyStack(t, server)
 	s.deploy(t, 1)
+	s.start(t)
 
 	var pumps sync.WaitGroup
 	for _, m := range each[mapping](s.resolver(t), "AWS::Lambda::EventSourceMapping") {
