@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"github.com/rollcall/rollcall/lib/gate"
+	"github.com/rollcall/rollcall/lib/port/aws/awstest"
 	"github.com/rollcall/rollcall/lib/port/s3source"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
 )
@@ -44,6 +45,24 @@ func TestAGatePullsFromABucket(t *testing.T) {
 	for _, location := range []string{"s3://", "bucket", "s3://bucket?versionId=1"} {
 		if _, err := s3source.New(cfg, location); err == nil {
 			t.Errorf("%s was accepted", location)
+		}
+	}
+}
+
+func TestAGateFollowsABucketToItsRegion(t *testing.T) {
+	for status, code := range map[int]string{301: "PermanentRedirect", 400: "AuthorizationHeaderMalformed"} {
+		elsewhere := awstest.Answer{Call: "GET", Status: status, Body: "<Error><Code>" + code + "</Code></Error>", Header: http.Header{"X-Amz-Bucket-Region": {"eu-west-1"}}}
+		found := awstest.Answer{Call: "GET", Body: "head"}
+		fake := awstest.NewFake(t, elsewhere, found, found, elsewhere)
+		source := trusttest.Must(s3source.New(fake.Config, "s3://bucket"))(t)
+		for call := 1; call <= 2; call++ {
+			data, err := source.Get(t.Context(), "a")
+			if signed := fake.Call(call).Header.Get("Authorization"); string(data) != "head" || !strings.Contains(signed, "/eu-west-1/s3/") {
+				t.Errorf("got %q, %v, by a call signed as %s", data, err, signed)
+			}
+		}
+		if _, err := source.Get(t.Context(), "a"); err == nil || !strings.Contains(err.Error(), code) {
+			t.Errorf("a redirect to the same region gave %v", err)
 		}
 	}
 }
