@@ -104,7 +104,10 @@ func (c *cloud) s3(w http.ResponseWriter, r *http.Request, body []byte) error {
 	var err error
 	switch etag := r.Header.Get("If-Match"); r.Method {
 	case http.MethodGet:
-		if data, err = objects.Get(r.Context(), key); err == nil {
+		if key == "" { // a new process lists a key to confirm that it is absent
+			data = []byte("<ListVersionsResult/>")
+		} else if data, err = objects.Get(r.Context(), key); err == nil {
+			w.Header().Set("Last-Modified", time.Unix(0, 0).UTC().Format(http.TimeFormat)) // the bucket is not new
 			w.Header().Set("ETag", document.Digest(data))
 			w.Header().Set("Content-Length", fmt.Sprint(len(data)))
 		}

@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/middleware"
 	sdkhttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
@@ -28,10 +31,19 @@ const (
 	codeRacing = "ConditionalRequestConflict"
 )
 
+const codeNoKey = "NoSuchKey"
+
+// versioningDelay is for how long after a bucket gains versioning S3 may answer
+// NoSuchKey for an object that exists.
+const versioningDelay = 15 * time.Minute
+
 type bucket struct {
 	client *s3.Client
 	name   string
 	locked bool // nothing is ever deleted from it
+
+	// aged is set once a locked bucket has shown an object older than versioningDelay.
+	aged *atomic.Bool
 }
 
 func (b bucket) Get(ctx context.Context, key string) ([]byte, error) {
@@ -46,15 +58,21 @@ func (b bucket) get(ctx context.Context, key string) (data []byte, etag *string,
 		return nil, nil, err
 	}
 	data, etag, err = b.read(ctx, key, nil)
-	if !hasCode(err, "NoSuchKey") {
+	if !hasCode(err, codeNoKey) {
 		return data, etag, err
 	}
 	// Object Lock does not stop a delete marker, and one must not hide a revocation.
 	if answer, ok := errors.AsType[*sdkhttp.ResponseError](err); ok && b.locked && answer.Response.Header.Get("x-amz-delete-marker") == "true" {
-		if data, err = b.readHidden(ctx, key); err != nil {
+		if data, _, err = b.readListed(ctx, key); err != nil {
 			err = fmt.Errorf("a delete marker hides it: %w", err)
 		}
 		return data, nil, err
+	}
+	// A bucket that may be new is believed only where its listing agrees.
+	if b.locked && !b.aged.Load() {
+		if data, etag, err = b.readListed(ctx, key); !errors.Is(err, errNoVersion) {
+			return data, etag, err
+		}
 	}
 	return nil, nil, port.ErrNotFound
 }
@@ -65,6 +83,9 @@ func (b bucket) read(ctx context.Context, key string, version *string) (data []b
 		return nil, nil, err
 	}
 	defer out.Body.Close()
+	if now, ok := middleware.GetServerTime(out.ResultMetadata); ok && b.locked && out.LastModified != nil && now.Sub(*out.LastModified) > versioningDelay {
+		b.aged.Store(true)
+	}
 	size := sdk.ToInt64(out.ContentLength)
 	if size > maxObjectBytes {
 		return nil, nil, errTooLarge
@@ -130,6 +151,6 @@ func (b bucket) Update(ctx context.Context, key string, change func([]byte) ([]b
 			return false, err
 		}
 		err = b.put(ctx, key, next, etag)
-		return hasCode(err, codeLost, codeRacing), err
+		return hasCode(err, codeLost, codeRacing, codeNoKey), err
 	}))
 }

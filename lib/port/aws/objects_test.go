@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rollcall/rollcall/lib/port"
 )
@@ -53,22 +54,23 @@ func TestCreateKnowsItsOwnLostWrite(t *testing.T) {
 }
 
 func TestUpdateStartsAgainAfterARace(t *testing.T) {
-	s, fake := scripted(t, noKey, racing, stored("1"), lostRace, stored("2"), answer{Call: "PUT"})
+	s, fake := scripted(t, noKey, versions(), racing, stored("1"), lostRace, stored("2"), answer{Call: "PUT"})
 	must(t, s.Objects.Update(t.Context(), "a", func(current []byte) ([]byte, error) { return append(current, '+'), nil }))
-	wantText(t, fake.Call(1).Header.Get("If-None-Match"), "*")
-	wantText(t, fake.Call(5).Header.Get("If-Match")+fake.Call(5).Text, `"2"2+`)
+	wantText(t, fake.Call(2).Header.Get("If-None-Match"), "*")
+	wantText(t, fake.Call(6).Header.Get("If-Match")+fake.Call(6).Text, `"2"2+`)
 }
 
 func TestOnlyAMissingKeyIsAbsent(t *testing.T) {
 	for cause, script := range map[string][]answer{
-		"AccessDenied":  {s3Error("GET", 403, "AccessDenied")},
-		"NoSuchBucket":  {s3Error("GET", 404, "NoSuchBucket")},
-		"404":           {{Call: "GET", Status: 404}},
-		"delete marker": {marker, s3Error("GET", 403, "AccessDenied")},
-		"beneath":       {marker, versions(version("ab"))},
-		"limit":         {{Call: "GET", Header: http.Header{"Content-Length": {"300000000"}}}},
-		"EOF":           {{Call: "GET", Body: "cut", Header: http.Header{"Content-Length": {"9"}}}},
-		"checksum":      {{Call: "GET", Body: "abd", Header: http.Header{"X-Amz-Checksum-Sha256": {"ungWv48Bz+pBQUDeXa4iI7ADYaOWF3qctBD/YfIAFa0="}}}},
+		"AccessDenied":   {s3Error("GET", 403, "AccessDenied")},
+		"NoSuchBucket":   {s3Error("GET", 404, "NoSuchBucket")},
+		"404":            {{Call: "GET", Status: 404}},
+		"delete marker":  {marker, s3Error("GET", 403, "AccessDenied")},
+		"beneath":        {marker, versions(version("ab"))},
+		"InvalidRequest": {noKey, s3Error("GET", 400, "InvalidRequest")},
+		"limit":          {{Call: "GET", Header: http.Header{"Content-Length": {"300000000"}}}},
+		"EOF":            {{Call: "GET", Body: "cut", Header: http.Header{"Content-Length": {"9"}}}},
+		"checksum":       {{Call: "GET", Body: "abd", Header: http.Header{"X-Amz-Checksum-Sha256": {"ungWv48Bz+pBQUDeXa4iI7ADYaOWF3qctBD/YfIAFa0="}}}},
 	} {
 		t.Run(cause, func(t *testing.T) {
 			s, _ := scripted(t, slices.Repeat(script, 2)...)
@@ -86,6 +88,32 @@ func TestADeleteMarkerHidesNoEvidence(t *testing.T) {
 	if _, err := s.Transit.Get(t.Context(), "a"); !errors.Is(err, port.ErrNotFound) {
 		t.Fatalf("an expired upload gave %v", err)
 	}
+}
+
+func writtenAgo(age time.Duration) answer {
+	now := time.Now().UTC()
+	return answer{Call: "GET", Header: http.Header{"Date": {now.Format(http.TimeFormat)}, "Last-Modified": {now.Add(-age).Format(http.TimeFormat)}}}
+}
+
+func TestANewBucketIsNotBelievedThatAnObjectIsAbsent(t *testing.T) {
+	s, fake := scripted(t, writtenAgo(14*time.Minute),
+		noKey, versions(version("a")), noKey, stored("1"), s3Error("PUT", 404, "NoSuchKey"), stored("1"), answer{Call: "PUT"},
+		noKey, versions(version("ab")),
+		writtenAgo(16*time.Minute), noKey)
+	must(t, errorOf(s.Objects.Get(t.Context(), "young")))
+	must(t, s.Objects.Update(t.Context(), "a", func(current []byte) ([]byte, error) { return append(current, '+'), nil }))
+	wantText(t, fake.Call(5).Header.Get("If-Match")+fake.Call(5).Text, `"1"1+`)
+	wantAbsent := func() {
+		t.Helper()
+		if _, err := s.Objects.Get(t.Context(), "a"); !errors.Is(err, port.ErrNotFound) {
+			t.Fatalf("got %v, want an absence", err)
+		}
+	}
+	wantAbsent()
+
+	// An old object shows that the bucket is old, so an absence costs no listing.
+	must(t, errorOf(s.Objects.Get(t.Context(), "old")))
+	wantAbsent()
 }
 
 func TestListCountsRewritesAcrossPages(t *testing.T) {

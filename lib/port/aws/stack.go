@@ -22,13 +22,15 @@
 //	                        s3:GetObjectRetention; Rows.Get and Rows.Swap in the partition "locks"
 //
 // Where a delete marker hides an object, Objects.Get reads the version beneath it.
-// Without s3:ListBucketVersions and s3:GetObjectVersion that is an error.
+// Until it has read an object that is 15 minutes old, it also confirms an absence by listing.
+// Without s3:ListBucketVersions and s3:GetObjectVersion either is an error.
 package aws
 
 import (
 	"context"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -92,7 +94,7 @@ func Open(cfg sdk.Config, s *Settings) (*Stack, error) {
 		// Only AWS's own endpoints have a host name for each bucket.
 		o.UsePathStyle, o.DisableLogOutputChecksumValidationSkipped = o.BaseEndpoint != nil, true
 	})
-	evidence := bucket{client: buckets, name: s.EvidenceBucket, locked: true}
+	evidence := bucket{client: buckets, name: s.EvidenceBucket, locked: true, aged: new(atomic.Bool)}
 	claims := &replay{client: tables, table: s.ReplayTable, pins: evidence}
 	queues := queue{sqs.NewFromConfig(cfg), s.Queues, s.DeadLetterQueues}
 	return &Stack{

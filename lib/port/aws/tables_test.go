@@ -55,25 +55,25 @@ func TestOnlyAFailedConditionIsAReplay(t *testing.T) {
 
 func TestTheReplayTableIsPinned(t *testing.T) {
 	s, fake := scripted(t,
-		table("one"), noKey, // looking pins nothing
-		applied, table("one"), noKey, answer{Call: "PUT"},
+		table("one"), noKey, versions(), // looking pins nothing
+		applied, table("one"), noKey, versions(), answer{Call: "PUT"},
 		applied, table("one"),
-		applied, table("two"), stored("replay one"), noKey,
+		applied, table("two"), stored("replay one"), noKey, versions(),
 		applied, table("two"), s3Error("GET", 403, "AccessDenied"),
 		applied, jsonError("DescribeTable", "AccessDeniedException"))
 	must(t, s.Replay.Claim(t.Context(), "doctor", nil, time.Now()), claim(t.Context(), s), claim(t.Context(), s))
-	wantText(t, fake.Call(5).URL.Path+" "+fake.Call(5).Text, "-evidence/replay/first replay one")
+	wantText(t, fake.Call(7).URL.Path+" "+fake.Call(7).Text, "-evidence/replay/first replay one")
 	for _, cause := range []string{"not the table", "AccessDenied", "AccessDenied"} {
 		wantFailure(t, claim(t.Context(), s), cause)
 	}
 }
 
 func TestANewReplayTableNeedsItsOwnRecovery(t *testing.T) {
-	s, fake := scripted(t, applied, table("two"), stored("replay one"), noKey, applied, table("two"), stored("replay one"), stored("{}"),
-		applied, table("three"), stored("replay one"), noKey)
+	s, fake := scripted(t, applied, table("two"), stored("replay one"), noKey, versions(), applied, table("two"), stored("replay one"), stored("{}"),
+		applied, table("three"), stored("replay one"), noKey, versions())
 	first, _ := errors.AsType[*port.LossError](claim(t.Context(), s))
 	must(t, claim(t.Context(), s))
-	wantText(t, fake.Call(7).URL.Path, first.Key)
+	wantText(t, fake.Call(8).URL.Path, first.Key)
 	if second, _ := errors.AsType[*port.LossError](claim(t.Context(), s)); second.Key == first.Key {
 		t.Errorf("two tables share the recovery %s", first.Key)
 	}

@@ -47,15 +47,20 @@ func (b bucket) List(ctx context.Context, prefix string) iter.Seq2[port.Listed, 
 	}
 }
 
-// readHidden returns the newest version beneath a key's delete markers.
-func (b bucket) readHidden(ctx context.Context, key string) ([]byte, error) {
+var errNoVersion = errors.New("no version lies beneath it")
+
+// readListed returns the newest version that the bucket lists for a key, beneath any delete markers.
+func (b bucket) readListed(ctx context.Context, key string) (data []byte, etag *string, err error) {
 	page, err := b.client.ListObjectVersions(ctx, &s3.ListObjectVersionsInput{Bucket: &b.name, Prefix: &key})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(page.Versions) == 0 || sdk.ToString(page.Versions[0].Key) != key {
-		return nil, errors.New("no version lies beneath it")
+		return nil, nil, errNoVersion
 	}
-	data, _, err := b.read(ctx, key, page.Versions[0].VersionId)
-	return data, err
+	err = persist(ctx, func() (bool, error) {
+		data, etag, err = b.read(ctx, key, page.Versions[0].VersionId)
+		return hasCode(err, codeNoKey, "NoSuchVersion"), err
+	})
+	return data, etag, err
 }
