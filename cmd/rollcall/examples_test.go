@@ -44,3 +44,20 @@ func TestTheContainerExamplesUseRealSettings(t *testing.T) {
 		}
 	}
 }
+
+// ECS makes no log group, and stops a task whose group is missing.
+func TestTheECSExamplesHaveTheirLogGroupsMade(t *testing.T) {
+	guide := string(trusttest.Must(os.ReadFile("../../examples/README.md"))(t))
+	for _, file := range []string{"agent.json", "collector.json"} {
+		text := string(trusttest.Must(os.ReadFile(filepath.Join("../../examples/ecs", file)))(t))
+		groups := regexp.MustCompile(`"awslogs-group": "([^"]+)"`).FindAllStringSubmatch(text, -1)
+		if len(groups) == 0 {
+			t.Errorf("%s names no log group", file)
+		}
+		for _, group := range groups {
+			if !strings.Contains(guide, "aws logs create-log-group --log-group-name "+group[1]+" ") {
+				t.Errorf("%s logs to %s, which the guide does not make", file, group[1])
+			}
+		}
+	}
+}

@@ -1,7 +1,8 @@
 # Signs a manifest, submits the release, deploys it, and fails unless every gate proves the contract.
 #
-# It needs a stack that was deployed with GITHUB_SUBJECTS=repo:ORG/REPO:environment:production,
+# It needs a stack that was deployed with GITHUB_SUBJECTS=repo:ORG@ID/REPO@ID:environment:production,
 # AUTHORITY_KEYS=manifest and GITHUB_SIGNS=manifest, and rollcall inventory --watch in the cluster.
+# A repository from before 15 July 2026 may still send repo:ORG/REPO:environment:production.
 # The profile and the goal are signed by their owners and committed, so this job can
 # release only what somebody else approved.
 name: Release the agent

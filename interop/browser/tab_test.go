@@ -29,7 +29,8 @@ type tab struct {
 }
 
 func findChromium(t *testing.T) string {
-	names := []string{"chromium", "chromium-browser", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"}
+	// Chrome comes first. Ubuntu 24.04 lets it have a sandbox, and denies one to the Chromium on GitHub's runners.
+	names := []string{"google-chrome", "chromium", "chromium-browser", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"}
 	if chosen := os.Getenv("CHROMIUM"); chosen != "" {
 		names = []string{chosen}
 	}
