@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/service/sns"
-	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
@@ -80,6 +79,7 @@ func (s busSink) put(ctx context.Context, detailType string, detail any) error {
 }
 
 // topicSink sends notifications to SNS: as text to people, and as JSON to programs.
+// SNS delivers no attributes with a message that has those two forms, so none is set.
 type topicSink struct {
 	client *sns.Client
 	arn    string
@@ -103,8 +103,7 @@ func (s topicSink) Notify(ctx context.Context, n *notify.Notification) error {
 	}
 	_, err = s.client.Publish(ctx, &sns.PublishInput{
 		TopicArn: &s.arn, Message: new(string(data)), MessageStructure: new("json"),
-		Subject:           new("rollcall: " + n.Type), // SNS refuses one that is long or has control characters, as a name may
-		MessageAttributes: map[string]types.MessageAttributeValue{"type": {DataType: new("String"), StringValue: &n.Type}},
+		Subject: new("rollcall: " + n.Type), // SNS refuses one that is long or has control characters, as a name may
 	})
 	if err != nil {
 		return fmt.Errorf("publishing to SNS: %w", err)

@@ -77,6 +77,9 @@ func newFunction(step port.Topic, stack *aws.Stack, log *slog.Logger) *function 
 	counts, bus := metrics{log, stack.Settings.LedgerOrigin}, busSink{stack.Bus}
 	f.api, f.Logged = api.New(p), announcer{counts, bus}.logged
 	f.Sinks = append(f.Sinks, counts, bus, newTopicSink(stack))
+	f.Lost = func(ctx context.Context, topic port.Topic) {
+		counts.add(ctx, "messages lost", map[string]int64{"Lost": 1}, "queue", topic)
+	}
 	f.Chore = func(ctx context.Context) error {
 		counts.add(ctx, "tick", map[string]int64{"Ticks": 1})
 		return errors.Join(counts.undelivered(ctx, p), stack.ExtendLocks(ctx, p.Clock()))

@@ -185,7 +185,10 @@ func TestNotificationsReachEverySink(t *testing.T) {
 	r.want(r.log.String(), `"Drift":1`)
 	r.want(r.fake.Call(0).Text, `"Source":"rollcall.evidence"`, `"DetailType":"Notification"`)
 	sent := trusttest.Must(url.ParseQuery(r.fake.Call(1).Text))(t)
-	r.want(sent.Get("Subject")+"|"+sent.Get("Message"), `rollcall: drift|{"default":"{\"agent_id\"`, `"email":"rollcall: drift: `)
+	r.want(sent.Get("Subject")+"|"+sent.Get("Message"), `rollcall: drift|{"default":"{\"agent_id\"`, `"email":"rollcall: drift: `, `\"type\":\"drift\"`)
+	if strings.Contains(r.fake.Call(1).Text, "MessageAttributes") {
+		t.Error("the message has attributes, which SNS drops from one whose structure is JSON")
+	}
 }
 
 func TestOnlyEvidenceAnswersQueries(t *testing.T) {

@@ -46,6 +46,7 @@ func (in inbox) Record(ctx context.Context, records ...*record.Record) ([]string
 		}
 		message.Records = append(message.Records, digest)
 	}
+	in.leaveReceipt(ctx, message)
 	return message.Records, in.send(ctx, port.Evidence, message, 0)
 }
 

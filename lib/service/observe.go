@@ -34,10 +34,11 @@ func (s *Service) observe(ctx context.Context, d document.Deployment, known map[
 				return err
 			}
 			now := s.Clock()
-			if behind, retry = seen.more, false; seen.runs > 0 || w.owesRetry(p, now) {
+			mayAsk := w.follow(seen)
+			if behind, retry = seen.more, false; mayAsk && (seen.runs > 0 || w.owesRetry(p, now)) {
 				retryAt, retry = w.retry(settle, now, seen.runs == 0 || seen.retries < seen.runs)
 			}
-			if !retry && !p.Dormant && w.askAboutOverlaps(now) {
+			if mayAsk && !retry && !p.Dormant && w.askAboutOverlaps(now) {
 				retryAt, retry = now, true
 			}
 			if !behind && w.late(p, now) {
@@ -136,6 +137,8 @@ func (s *Service) unseen(ctx context.Context, w *watch, p *plan) (filter ledger.
 // chores is the evidence step's part of a tick: all that no message will prompt.
 func (s *Service) chores(ctx context.Context) (err error) {
 	defer s.posted.Store(true) // what an earlier round left is tried again
+	s.ticked.Store(true)
+	defer func() { err = errors.Join(err, s.probeQueues(ctx)) }()
 	if s.Chore != nil {
 		defer func() { err = errors.Join(err, s.Chore(ctx)) }()
 	}

@@ -40,12 +40,17 @@ type Service struct {
 	// Chore is called once a tick in the evidence step, for a backend's own upkeep.
 	Chore func(ctx context.Context) error
 
+	// Lost is told of a queue that has lost messages. Setting it, in the evidence
+	// step, has each tick probe the queues.
+	Lost func(ctx context.Context, topic port.Topic)
+
 	Debounce   time.Duration // how long a run waits for the rest of a burst
 	TickPeriod time.Duration // how often the schedule's event comes
 
 	appender pipeline.Recorder
 	synced   atomic.Bool
 	posted   atomic.Bool // the outbox may have something to deliver
+	ticked   atomic.Bool // the receipts are due to be looked through
 }
 
 // New takes over a pipeline. Its records go straight to the ledger unless UseInbox is called.
@@ -58,11 +63,11 @@ func New(p *pipeline.Pipeline, transit port.Objects, log *slog.Logger) *Service 
 	return s
 }
 
-// Handle takes messages of one topic and returns an error or nil for each. One
-// that fails should be delivered again, and holds up no other.
-func (s *Service) Handle(ctx context.Context, topic port.Topic, bodies ...[]byte) []error {
+// handle is Handle for messages that are not probes.
+func (s *Service) handle(ctx context.Context, topic port.Topic, bodies ...[]byte) []error {
 	if topic == port.Evidence {
 		errs := s.handleEvidence(ctx, bodies)
+		s.settleReceipts(ctx, bodies, errs)
 		// Last, so that a slow receiver keeps no record from the ledger. After a failure, the next tick goes on.
 		if s.posted.Swap(false) {
 			if err := s.deliver(ctx); err != nil {

@@ -8,8 +8,7 @@ import (
 	"github.com/rollcall/rollcall/lib/pipeline"
 )
 
-// nextRetry backs off so that the fifth retry falls at the window's end. Lambda
-// cuts off a chain of 16 invocations, and each retry adds two.
+// nextRetry backs off so that the fifth retry falls at the window's end.
 func nextRetry(failing time.Time, window time.Duration, now time.Time) (at time.Time, ok bool) {
 	for share := time.Duration(16); share >= 1; share /= 2 {
 		if at = failing.Add(window / share); at.After(now) {
@@ -17,6 +16,21 @@ func nextRetry(failing time.Time, window time.Duration, now time.Time) (at time.
 		}
 	}
 	return at, false
+}
+
+// maxChain is the five retries of a window, and room for a few that asked just before its end.
+const maxChain = 8
+
+// follow takes in the runs that a watch has just seen, and reports whether they may ask
+// for another. Lambda's own bound on loops is turned off, so this is the only one. Once
+// a chain is cut, the next tick asks for whatever is still owed.
+func (w *watch) follow(seen progress) bool {
+	if seen.runs == 0 || seen.retries < seen.runs {
+		w.Chain = 0
+	} else {
+		w.Chain++
+	}
+	return w.Chain < maxChain
 }
 
 // Settle runs verify until its result lacks nothing, shows something hostile, or the

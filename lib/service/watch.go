@@ -36,6 +36,7 @@ type watch struct {
 	Pending document.Time `json:"pending,omitzero"` // since when anything has been waiting to settle
 	Window  document.Time `json:"window"`           // what the present retries are counted from
 	Retry   document.Time `json:"retry"`            // the last one asked for
+	Chain   int           `json:"chain,omitzero"`   // how many retries in a row have each been asked for by the one before
 
 	Drift    bool                     `json:"drift"`
 	Listed   []string                 `json:"listed,omitzero"` // the first listed gates that the alert has named
@@ -186,7 +187,7 @@ func (w *watch) owesRetry(p *plan, now time.Time) bool {
 }
 
 // retry returns when to run again, unless that has been asked for. A retry may not
-// open a window of its own, or a rollout would make a chain that Lambda cuts off.
+// open a window of its own, or a rollout would make one endless chain of retries.
 func (w *watch) retry(settle time.Duration, now time.Time, mayOpen bool) (at time.Time, ok bool) {
 	if w.owesWindow(settle, now) {
 		if !mayOpen {
