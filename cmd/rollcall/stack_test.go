@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	events "github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
 	"github.com/aws/aws-sdk-go-v2/service/kms"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/rollcall/rollcall/lib/document"
@@ -36,7 +38,25 @@ func TestStackScripts(t *testing.T) {
 	trusttest.Must(db.UpdateTimeToLive(t.Context(), &dynamodb.UpdateTimeToLiveInput{
 		TableName: replayTable, TimeToLiveSpecification: &tables.TimeToLiveSpecification{AttributeName: new("expires_at"), Enabled: new(true)},
 	}))(t)
+	lambda := awstest.NewLambda(t)
+	keys, secrets := kms.NewFromConfig(stack.Config), secretsmanager.NewFromConfig(stack.Config)
+	key := path.Base(stack.Settings.LedgerKeys[0]) // moto disables a key only by its id
+	secret := stack.Settings.SecretPrefix + document.Deployment{AgentID: "bot", Environment: "production"}.ID()
 	scripts := scriptsIn("testdata/stack", scriptCommands{
+		"take-parts-away": func(ts *testscript.TestScript, _ bool, _ []string) {
+			lambda.Set(stack.Settings.Queues[port.Verify], 8)
+			trusttest.Must(keys.DisableKey(t.Context(), &kms.DisableKeyInput{KeyId: &key}))(t)
+			trusttest.Must(secrets.DeleteSecret(t.Context(), &secretsmanager.DeleteSecretInput{SecretId: &secret}))(t)
+		},
+		"put-parts-back": func(ts *testscript.TestScript, _ bool, _ []string) {
+			lambda.Set("", 10)
+			trusttest.Must(keys.EnableKey(t.Context(), &kms.EnableKeyInput{KeyId: &key}))(t)
+			trusttest.Must(secrets.RestoreSecret(t.Context(), &secretsmanager.RestoreSecretInput{SecretId: &secret}))(t)
+		},
+		"put-row": func(ts *testscript.TestScript, _ bool, args []string) {
+			value := strings.ReplaceAll(args[2], "NOW", string(document.TimeOf(time.Now())))
+			ts.Check(stack.Rows.Put(t.Context(), port.Row{RowKey: port.RowKey{Partition: args[0], Sort: args[1]}, Value: []byte(value)}))
+		},
 		"start-functions": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Defer(runSteps(t, stack)) },
 		"recreate-replay-table": func(*testscript.TestScript, bool, []string) {
 			trusttest.Must(db.DeleteTable(t.Context(), &dynamodb.DeleteTableInput{TableName: replayTable}))(t)
@@ -47,7 +67,7 @@ func TestStackScripts(t *testing.T) {
 			dead.Queues = dead.DeadLetterQueues
 			ts.Check(trusttest.Must(aws.Open(stack.Config, &dead))(t).Queue.Send(t.Context(), port.Verify, []byte("x"), 0))
 		},
-	}, server.Env()...)
+	}, append(server.Env(), lambda.Env)...)
 	testscript.Run(t, scripts)
 }
 

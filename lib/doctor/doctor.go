@@ -40,6 +40,7 @@ func (f Finding) Failed() bool { return f.Status == Fault || f.Status == Uncheck
 
 type exam struct {
 	*pipeline.Pipeline
+	stack    *aws.Stack // nil for the embedded store
 	findings []Finding
 }
 
@@ -153,6 +154,9 @@ func (e *exam) certificates(s pipeline.Standing) {
 func (e *exam) credentials(ctx context.Context, d document.Deployment) {
 	const mend = "store a token and a current client certificate, with rollcall credentials set"
 	check := "credentials of " + d.String()
+	if e.stack != nil && !e.secretExists(ctx, check, d, mend) {
+		return
+	}
 	expires, err := e.certificateExpiry(ctx, d)
 	left, detail := expires.Sub(e.Clock()), "the certificate is valid until "+expires.UTC().Format(time.RFC3339)
 	if err == nil && left < record.ExpiryNotice {

@@ -5,12 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	tables "github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/aws-sdk-go-v2/service/kms"
+	keys "github.com/aws/aws-sdk-go-v2/service/kms/types"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	queues "github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/rollcall/rollcall/lib/port"
@@ -72,4 +77,80 @@ func (s *Stack) CheckQueue(ctx context.Context, topic port.Topic) error {
 		return errors.New("it has no dead-letter queue, so a message that fails is lost when it expires")
 	}
 	return err
+}
+
+// CheckKeys refuses a contract or ledger key that is not enabled. It needs kms:DescribeKey.
+func (s *Stack) CheckKeys(ctx context.Context) error {
+	client := kms.NewFromConfig(s.Config)
+	for _, id := range slices.Concat(s.Settings.ContractKeys, s.Settings.LedgerKeys) {
+		out, err := client.DescribeKey(ctx, &kms.DescribeKeyInput{KeyId: &id})
+		if err != nil {
+			return port.About("KMS key", id, err)
+		}
+		if state := cmp.Or(out.KeyMetadata, &keys.KeyMetadata{}).KeyState; state != keys.KeyStateEnabled {
+			return fmt.Errorf("the KMS key %s is in the state %s", id, state)
+		}
+	}
+	return nil
+}
+
+// ErrDeleted is the fault of a secret that can be restored, and until then neither read nor set.
+var ErrDeleted = errors.New("it has been deleted, and can still be restored")
+
+// CheckSecret wraps port.ErrNotFound or ErrDeleted for a secret that is gone. It
+// needs secretsmanager:DescribeSecret, which shows no value.
+func (s *Stack) CheckSecret(ctx context.Context, name string) error {
+	out, err := secretsmanager.NewFromConfig(s.Config).DescribeSecret(ctx, &secretsmanager.DescribeSecretInput{SecretId: new(s.Settings.SecretPrefix + name)})
+	if hasCode(err, codeNoResource) {
+		err = port.ErrNotFound
+	} else if err == nil && out.DeletedDate != nil {
+		err = ErrDeleted
+	}
+	return port.About("secret", name, err)
+}
+
+// Mapping is what hands a queue's messages to its function.
+type Mapping struct {
+	ID          string
+	Enabled     bool
+	Concurrency int // 0 where it has no cap
+}
+
+// Mapping returns that of a step's queue, or an enabled one if there are several. It
+// needs sqs:GetQueueAttributes and lambda:ListEventSourceMappings.
+func (s *Stack) Mapping(ctx context.Context, topic port.Topic) (m Mapping, err error) {
+	source, err := s.queue.attribute(ctx, s.queue.urls[topic], queues.QueueAttributeNameQueueArn)
+	if err != nil {
+		return m, err
+	}
+	out, err := lambda.NewFromConfig(s.Config).ListEventSourceMappings(ctx, &lambda.ListEventSourceMappingsInput{EventSourceArn: &source})
+	if err != nil {
+		return m, err
+	}
+	if len(out.EventSourceMappings) == 0 {
+		return m, errors.New("there is none, so no function reads the queue")
+	}
+	for _, listed := range out.EventSourceMappings {
+		m = Mapping{ID: sdk.ToString(listed.UUID), Enabled: slices.Contains([]string{"Enabled", "Enabling", "Updating"}, sdk.ToString(listed.State))}
+		if listed.ScalingConfig != nil {
+			m.Concurrency = int(sdk.ToInt32(listed.ScalingConfig.MaximumConcurrency))
+		}
+		if m.Enabled {
+			break
+		}
+	}
+	return m, nil
+}
+
+// Concurrency returns how many functions the account may run at once, less what is
+// reserved for some. It needs lambda:GetAccountSettings.
+func (s *Stack) Concurrency(ctx context.Context) (int, error) {
+	out, err := lambda.NewFromConfig(s.Config).GetAccountSettings(ctx, &lambda.GetAccountSettingsInput{})
+	if err != nil {
+		return 0, err
+	}
+	if out.AccountLimit == nil || out.AccountLimit.UnreservedConcurrentExecutions == nil {
+		return 0, errors.New("the account's settings state no quota")
+	}
+	return int(*out.AccountLimit.UnreservedConcurrentExecutions), nil
 }
