@@ -18,6 +18,9 @@ func (r *Rollcall) addPolicies() {
 		r.listTransit(),
 		r.putEvents(ownSource),
 	)...)
+	for _, policy := range []awsiam.ManagedPolicy{r.AuditorPolicy, r.ReleasePolicy} {
+		suppress(policy, "IAM5", "ListEventSourceMappings and GetAccountSettings take no resource.", "Resource::*")
+	}
 	r.GatePolicy = newPolicy(r.Construct, "GatePolicy", gateDescription, readContracts(r.EvidenceBucket))
 	r.output("AuditorPolicy", r.AuditorPolicy.ManagedPolicyArn())
 	r.output("ReleasePolicy", r.ReleasePolicy.ManagedPolicyArn())
@@ -26,7 +29,7 @@ func (r *Rollcall) addPolicies() {
 
 func (r *Rollcall) readEvidence() []statement {
 	function := *r.Evidence.Function.FunctionArn()
-	return []statement{
+	return append([]statement{
 		allow("cloudformation:DescribeStacks", *r.stack.StackId()),
 		r.readObjects(everything),
 		r.listEvidence(),
@@ -36,6 +39,20 @@ func (r *Rollcall) readEvidence() []statement {
 		allow("lambda:InvokeFunctionUrl", function).when("StringEquals", "lambda:FunctionUrlAuthType", "AWS_IAM"),
 		// A direct invocation could pose as the queue.
 		allow("lambda:InvokeFunction", function).when("Bool", "lambda:InvokedViaFunctionUrl", "true"),
+	}, r.examine()...)
+}
+
+// examine lets doctor name a part that was disabled or deleted. It shows no message and no secret.
+func (r *Rollcall) examine() []statement {
+	var queues []string
+	for _, s := range r.steps() {
+		queues = append(queues, *s.Queue.QueueArn(), *s.DeadLetters.QueueArn())
+	}
+	return []statement{
+		allow("sqs:GetQueueAttributes", queues...),
+		allow("kms:DescribeKey", r.signingKeys()...),
+		allow("secretsmanager:DescribeSecret", r.secrets(credentialNames)),
+		allow("lambda:ListEventSourceMappings lambda:GetAccountSettings", "*"),
 	}
 }
 

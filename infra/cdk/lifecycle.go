@@ -21,14 +21,24 @@ var (
 
 // addGuard fails an update that would lose a key or the root, as one with a
 // forgotten setting would. Only CloudFormation knows the settings from before.
+// The guard also lifts the protection of a first deployment that has failed.
 func (r *Rollcall) addGuard() {
-	p := r.props
-	guard, _ := r.newCustomResource("Guard", guardCode, map[string]any{
+	p, guarded := r.props, resourcesOf(r.Construct)
+	guard, role := r.newCustomResource("Guard", guardCode, map[string]any{
 		"RootKey": p.RootKey, "Stage": string(p.Stage), "AuthorityKeys": strings.Join(p.AuthorityKeys, " "),
-		"ContractKeys": p.ContractKeys, "LedgerKeys": p.LedgerKeys,
+		"ContractKeys": p.ContractKeys, "LedgerKeys": p.LedgerKeys, "Tables": *r.rows.TableName() + " " + *r.replay.TableName(),
 	})
-	// The functions name the bucket, so they wait too.
-	r.EvidenceBucket.Node().DefaultChild().Node().AddDependency(guard)
+	// A dev stack has this right too, since an update from production changes the role before the guard refuses it.
+	grant(role, allow("cloudformation:UpdateTerminationProtection", *r.stack.StackId()))
+	if p.Stage == Production {
+		grant(role, allow("dynamodb:UpdateTable", *r.rows.TableArn(), *r.replay.TableArn()))
+	}
+	// All else waits, so whichever resource fails, the guard exists and is deleted before the tables.
+	for _, resource := range guarded {
+		if !isWithin(resource, r.rows) && !isWithin(resource, r.replay) {
+			resource.Node().AddDependency(guard)
+		}
+	}
 }
 
 // addTeardown lets a dev stack be deleted. The CDK's AutoDeleteObjects cannot
@@ -39,8 +49,8 @@ func (r *Rollcall) addTeardown() {
 	})
 	grant(role,
 		allow("s3:ListBucketVersions", *r.EvidenceBucket.BucketArn(), *r.transit.BucketArn()),
-		allow("s3:DeleteObjectVersion s3:BypassGovernanceRetention", objects(r.EvidenceBucket, everything)...),
-		allow("s3:DeleteObjectVersion", objects(r.transit, everything)...),
+		allow("s3:DeleteObject s3:DeleteObjectVersion s3:BypassGovernanceRetention", objects(r.EvidenceBucket, everything)...),
+		allow("s3:DeleteObject s3:DeleteObjectVersion", objects(r.transit, everything)...),
 		allow("secretsmanager:ListSecrets", "*"),
 		allow("secretsmanager:DeleteSecret", r.secrets("")),
 	)

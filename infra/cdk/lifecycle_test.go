@@ -60,3 +60,14 @@ func (tpl template) wantStart() {
 	tpl.want(1, "Events::Rule", "rate(1 minute)", `"RollcallStart`)
 	tpl.want(1, "CloudWatch::Alarm", `"Ticks"`, `"RollcallSchedule`)
 }
+
+// wantGuard wants the guard made after the tables, whose protection it may have to lift, and before all else.
+func (tpl template) wantGuard() {
+	tpl.t.Helper()
+	tpl.want(1, "CloudFormation::CustomResource", `{"RollcallGuard`, `"Ref":"RollcallRowsTable`, `"Ref":"RollcallReplayTable`)
+	isGuard := func(id string) bool { return strings.HasPrefix(id, "RollcallGuard") }
+	got := namesOf(tpl.resources(), func(id string, r resource) bool { return !isGuard(id) && !slices.ContainsFunc(r.DependsOn, isGuard) })
+	if want := "ReplayTable RowsTable SilenceAlarm"; got != want { // that alarm waits for the schedule
+		tpl.t.Errorf("%s do not wait for the guard, want %s", got, want)
+	}
+}

@@ -24,6 +24,7 @@ func (r *Rollcall) addAlarms() {
 	r.addAlarm("Drift", "A deployment's FAIL, ERROR or missing gate did not settle. Run rollcall status.", r.metric("Drift", 1), 1)
 	r.addAlarm("Overdue", "A deployment's runs have stopped. Run rollcall status and rollcall doctor.", r.metric("Overdue", 1), 1)
 	r.addAlarm("Undelivered", "Notifications have gone undelivered in two quarter-hours in a row. Run rollcall doctor.", r.metric("Undelivered", 15), 2)
+	r.addAlarm("Lost", "A queue has lost messages, as when it is purged. Run rollcall doctor.", r.metric("Lost", 1), 1)
 
 	// These stay raised while the fault lasts. No settle window spans four quarter-hours.
 	r.addAlarm("Fail", "Runs have failed in every quarter of the last hour. Run rollcall status.", r.metric("Fail", 15), 4)
@@ -93,7 +94,7 @@ func (r *Rollcall) addDashboard() {
 		// Dashboards' names are shared by all of an account's Regions.
 		DashboardName: jsii.String(*r.stack.StackName() + "-" + *r.stack.Region()),
 		Widgets: &[]*[]awscloudwatch.IWidget{
-			{counts("Verdicts", "Pass", "Fail", "InsufficientData", "Error", "RolloutIncomplete", "IdleUnchecked"), counts("Alerts", "Drift", "Overdue", "Refusals", "Undelivered"), counts("Activity", "Runs", "Ticks")},
+			{counts("Verdicts", "Pass", "Fail", "InsufficientData", "Error", "RolloutIncomplete", "IdleUnchecked"), counts("Alerts", "Drift", "Overdue", "Refusals", "Undelivered", "Lost"), counts("Activity", "Runs", "Ticks")},
 			{graph("Longest invocation", durations), graph("Oldest message", ages), graph("Dead letters", dead)},
 		},
 	})

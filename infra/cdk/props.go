@@ -43,6 +43,10 @@ type Props struct {
 
 	VerifyMemoryMB int // default 1,769, which is one vCPU
 
+	// VerifyConcurrency is how many runs may be under way at once. With the default of 5
+	// the stack fits a new account's quota of 10 concurrent functions.
+	VerifyConcurrency int
+
 	// WorkloadAccounts may send events, and let their gates read contracts.
 	WorkloadAccounts []string
 
@@ -50,7 +54,8 @@ type Props struct {
 	AuthorityKeys []string
 
 	// GitHubSubjects are the exact OIDC subjects that may assume a release role,
-	// as in repo:ORG/REPO:environment:production. GitHubSigns lists those of
+	// as in repo:ORG@ID/REPO@ID:environment:production. A repository from before
+	// 15 July 2026 may still send its names without the ids. GitHubSigns lists those of
 	// AuthorityKeys that the role may sign with.
 	GitHubSubjects, GitHubSigns []string
 }
@@ -77,6 +82,7 @@ func (p Props) resolve() (_ Props, err error) {
 		p.RetentionDays = cmp.Or(p.RetentionDays, 1)
 	}
 	p.ContractKeys, p.LedgerKeys, p.VerifyMemoryMB = cmp.Or(p.ContractKeys, 1), cmp.Or(p.LedgerKeys, 1), cmp.Or(p.VerifyMemoryMB, 1769)
+	p.VerifyConcurrency = cmp.Or(p.VerifyConcurrency, 5)
 	switch {
 	case p.Stage != Production && p.Stage != Dev:
 		return p, fmt.Errorf("the stage is %q; want %s or %s", p.Stage, Production, Dev)
@@ -88,6 +94,8 @@ func (p Props) resolve() (_ Props, err error) {
 		return p, fmt.Errorf("there are %d contract keys and %d ledger keys; want at least 1 of each and at most %d in all", p.ContractKeys, p.LedgerKeys, maxKeys)
 	case p.VerifyMemoryMB < 128 || p.VerifyMemoryMB > 10240:
 		return p, fmt.Errorf("verify's memory is %d MB; want 128 to 10240", p.VerifyMemoryMB)
+	case p.VerifyConcurrency < 2 || p.VerifyConcurrency > 1000:
+		return p, fmt.Errorf("verify's concurrency is %d; want 2 to 1000", p.VerifyConcurrency)
 	case (len(p.SubnetIDs) == 0) != (len(p.SecurityGroupIDs) == 0):
 		return p, errors.New("a VPC needs both subnets and security groups")
 	case len(p.GitHubSigns) > 0 && len(p.GitHubSubjects) == 0:
@@ -96,7 +104,7 @@ func (p Props) resolve() (_ Props, err error) {
 	return p, cmp.Or(
 		checkEach("workload account", p.WorkloadAccounts, accountID.MatchString, "12 digits"),
 		checkEach("authority key", p.AuthorityKeys, keyName.MatchString, "up to 32 lower-case letters and digits"),
-		checkEach("GitHub subject", p.GitHubSubjects, githubSubject.MatchString, "a whole subject with no wildcard, as in repo:ORG/REPO:environment:NAME"),
+		checkEach("GitHub subject", p.GitHubSubjects, githubSubject.MatchString, "a whole subject with no wildcard, as in repo:ORG@ID/REPO@ID:environment:NAME"),
 		checkEach("GitHub signing key", p.GitHubSigns, func(name string) bool { return slices.Contains(p.AuthorityKeys, name) }, "one of the authority keys"),
 		p.checkFunctions(),
 	)

@@ -60,6 +60,7 @@ func TestBadPropsAreRefused(t *testing.T) {
 		"want 1 to 36500":         func(p *Props) { p.RetentionDays = -1 },
 		`stage is "prod"`:         func(p *Props) { p.Stage = "prod" },
 		"at most 20 in all":       func(p *Props) { p.LedgerKeys = 20 },
+		"want 2 to 1000":          func(p *Props) { p.VerifyConcurrency = 1 },
 		"both subnets":            func(p *Props) { p.SubnetIDs = []string{"subnet-1"} },
 		"12 digits":               func(p *Props) { p.WorkloadAccounts = []string{"*"} },
 		"listed twice":            func(p *Props) { p.AuthorityKeys = []string{"manifest", "manifest"} },
@@ -71,6 +72,18 @@ func TestBadPropsAreRefused(t *testing.T) {
 		edit(&props)
 		if _, err := New(nil, "Rollcall", props); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), `secret"`) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// A repository that was made since 15 July 2026 sends its subject with ids.
+func TestTheGuidesShowBothFormsOfGitHubSubject(t *testing.T) {
+	for _, file := range []string{"../../docs/aws.md", "../../examples/github-actions/release.yml"} {
+		text, err := os.ReadFile(file)
+		for _, subject := range []string{"repo:ORG@ID/REPO@ID:environment:production", "repo:ORG/REPO:environment:production"} {
+			if !strings.Contains(string(text), subject) || !githubSubject.MatchString(subject) {
+				t.Errorf("%s lacks %s, or the stack refuses it: %v", file, subject, err)
+			}
 		}
 	}
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/aws/jsii-runtime-go"
 )
 
+// A deployment's credentials are named by its id, which has 64 digits.
+var credentialNames = strings.Repeat("?", 64)
+
 // grantSteps gives each function what it uses. The stack suite fails on a call
 // that is not allowed here, and on a right to write that no call needed.
 func (r *Rollcall) grantSteps() {
@@ -26,6 +29,7 @@ func (r *Rollcall) grantSteps() {
 		r.readRows(),
 		r.writeRows("PutItem", "plans", "pending/*", "refusals"),
 		r.writeRows("BatchWriteItem DeleteItem", "resource/*"),
+		r.writeRows("BatchWriteItem", r.Materialize.receipts()),
 		send(r.Materialize, r.Verify, r.Evidence),
 	)
 	grant(r.Verify.Role,
@@ -36,8 +40,8 @@ func (r *Rollcall) grantSteps() {
 		allow("s3:GetObject s3:PutObject", objects(r.transit, r.Verify.inbox())...),
 		r.writeRows("BatchWriteItem DeleteItem", "runs"),
 		allow("dynamodb:PutItem dynamodb:DescribeTable", *r.replay.TableArn()),
-		// A deployment's credentials are named by its id, which has 64 digits.
-		r.readSecrets(strings.Repeat("?", 64)),
+		r.writeRows("BatchWriteItem", r.Verify.receipts()),
+		r.readSecrets(credentialNames),
 		send(r.Evidence),
 	)
 	grant(r.Evidence.Role,
@@ -50,9 +54,9 @@ func (r *Rollcall) grantSteps() {
 		r.readRows(),
 		r.writeRows("BatchWriteItem", "ledger/*", "outbox"),
 		r.writeRows("PutItem", "ledger/*", "watches", "couriers", "locks"),
-		r.writeRows("DeleteItem", "ledger/state", "runs", "refusals", "outbox"),
+		r.writeRows("DeleteItem", "ledger/state", "runs", "refusals", "outbox", r.Materialize.receipts(), r.Verify.receipts()),
 		r.readSecrets("webhook"),
-		send(r.Materialize, r.Verify),
+		send(r.Materialize, r.Verify, r.Evidence),
 		r.putEvents(announcementSource),
 		allow("sns:Publish", *r.Topic.TopicArn()),
 	)
@@ -83,7 +87,11 @@ func sign(keys ...awskms.Key) statement {
 }
 
 func (r *Rollcall) readPublicKeys() statement {
-	return allow("kms:GetPublicKey", keyARNs(slices.Concat(r.contractKeys, r.ledgerKeys)...)...)
+	return allow("kms:GetPublicKey", r.signingKeys()...)
+}
+
+func (r *Rollcall) signingKeys() []string {
+	return keyARNs(slices.Concat(r.contractKeys, r.ledgerKeys)...)
 }
 
 func (r *Rollcall) readRows() statement {

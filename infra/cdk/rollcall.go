@@ -62,10 +62,10 @@ func New(scope constructs.Construct, id string, props Props) (*Rollcall, error) 
 	r.admitWorkloads()
 	r.addAlarms()
 	r.addDashboard()
-	r.addGuard()
 	if props.Stage == Dev {
 		r.addTeardown()
 	}
+	r.addGuard()
 	r.addStart()
 	r.addSilenceAlarm()
 	settings := r.settings()
@@ -100,11 +100,12 @@ func (r *Rollcall) origin() string { return "rollcall/" + *r.EvidenceBucket.Buck
 func (r *Rollcall) secretPrefix() string { return "rollcall/" + *r.stack.StackName() + "/" }
 
 // removal is what deleting the stack does to whatever holds evidence or a key.
+// Production keeps it, unless the deployment that created it failed and is being undone.
 func (r *Rollcall) removal() awscdk.RemovalPolicy {
 	if r.props.Stage == Dev {
 		return awscdk.RemovalPolicy_DESTROY
 	}
-	return awscdk.RemovalPolicy_RETAIN
+	return awscdk.RemovalPolicy_RETAIN_ON_UPDATE_OR_DELETE
 }
 
 // output keeps its name wherever in the stack the construct is.

@@ -72,14 +72,14 @@ func (tpl template) want(count int, kind string, parts ...string) {
 	}
 }
 
-const retained = `"DeletionPolicy":"Retain"`
+const retained = `"DeletionPolicy":"RetainExceptOnCreate"`
 
 func TestProduction(t *testing.T) {
 	props := validProps(t)
 	props.ContractKeys, props.LedgerKeys = 2, 3
 	props.SubnetIDs, props.SecurityGroupIDs = []string{"subnet-0123456789abcdef0"}, []string{"sg-0123456789abcdef0"}
 	props.WorkloadAccounts, props.AuthorityKeys = []string{"111122223333"}, []string{"manifest", "profile"}
-	props.GitHubSubjects, props.GitHubSigns = []string{"repo:acme/agents:environment:production"}, []string{"manifest"}
+	props.GitHubSubjects, props.GitHubSigns = []string{"repo:acme/agents:environment:production", "repo:acme@12/bots@345:environment:production"}, []string{"manifest"}
 	tpl := deploy(t, props)
 
 	tpl.want(1, "S3::Bucket", `"DefaultRetention":{"Days":2555,"Mode":"COMPLIANCE"}`, retained)
@@ -91,7 +91,15 @@ func TestProduction(t *testing.T) {
 	tpl.want(3, "KMS::Key", "LedgerKey", "Deny", "EvidenceRole")
 
 	tpl.want(4, "Lambda::Function")
-	tpl.want(1, "S3::Bucket", "ObjectLock", `"DependsOn":["RollcallGuard`)
+	tpl.wantGuard()
+	tpl.want(1, "IAM::Policy", `{"RollcallGuardRole`, "cloudformation:UpdateTerminationProtection", "dynamodb:UpdateTable")
+	tpl.want(3, "Lambda::Function", "ROLLCALL_STACK", `"RecursiveLoop":"Allow"`)
+	tpl.want(1, "Lambda::EventSourceMapping", "VerifyQueue", `"MaximumConcurrency":5}`)
+	tpl.want(2, "Lambda::EventSourceMapping", `"MaximumConcurrency":2}`)
+	tpl.want(2, "IAM::ManagedPolicy", "sqs:GetQueueAttributes", "kms:DescribeKey", "secretsmanager:DescribeSecret", "lambda:ListEventSourceMappings", "lambda:GetAccountSettings")
+	for _, hidden := range []string{"GetSecretValue", "ReceiveMessage", "lambda:GetFunction"} {
+		tpl.want(0, "IAM::ManagedPolicy", hidden)
+	}
 	tpl.want(3, "Lambda::Function", "provided.al2023", "arm64", "ROLLCALL_STACK")
 	tpl.want(0, "Lambda::Function", "api_url")
 	tpl.want(1, "Lambda::Function", "VpcConfig")
@@ -101,7 +109,8 @@ func TestProduction(t *testing.T) {
 	tpl.want(3, "Lambda::EventSourceMapping", "ReportBatchItemFailures")
 	tpl.want(1, "Events::Rule", "rate(1 minute)", "MaterializeQueue")
 
-	tpl.want(10, "CloudWatch::Alarm", `"AlarmActions":[{"Ref":"RollcallTopic`)
+	tpl.want(1, "CloudWatch::Alarm", `"MetricName":"Lost"`)
+	tpl.want(11, "CloudWatch::Alarm", `"AlarmActions":[{"Ref":"RollcallTopic`)
 	tpl.want(1, "CloudWatch::Alarm", `"Ticks"`, "LessThanThreshold", `"breaching"`)
 	tpl.want(1, "SNS::TopicPolicy", "cloudwatch.amazonaws.com")
 	for _, sustained := range []string{"Fail", "Error"} {
@@ -111,7 +120,8 @@ func TestProduction(t *testing.T) {
 	tpl.want(1, "Events::EventBusPolicy", "111122223333", "events:source", "aws.ecs")
 	tpl.want(0, "Events::EventBusPolicy", announcementSource)
 	tpl.want(1, "S3::BucketPolicy", "111122223333")
-	tpl.want(1, "IAM::Role", `"StringEquals":{"token.actions.githubusercontent.com:aud":"sts.amazonaws.com","token.actions.githubusercontent.com:sub":["repo:acme/`)
+	tpl.want(1, "IAM::Role", `"StringEquals":{"token.actions.githubusercontent.com:aud":"sts.amazonaws.com","token.actions.githubusercontent.com:sub":["repo:acme/`,
+		`"repo:acme@12/bots@345:environment:production"]`)
 	tpl.want(1, "IAM::Policy", "AuthorityKeymanifest")
 	tpl.want(1, "IAM::Policy", "AuthorityKeymanifest", "ReleaseRole")
 	tpl.want(0, "IAM::Policy", "AuthorityKeyprofile")
@@ -119,16 +129,21 @@ func TestProduction(t *testing.T) {
 
 func TestDevCanBeTornDown(t *testing.T) {
 	props := validProps(t)
-	props.Stage, props.RetentionDays = Dev, 0
+	props.Stage, props.RetentionDays, props.VerifyConcurrency = Dev, 0, 100
 	tpl := deploy(t, props)
+	tpl.want(1, "Lambda::EventSourceMapping", "VerifyQueue", `"MaximumConcurrency":100}`)
+	tpl.want(1, "Lambda::EventSourceMapping", "MaterializeQueue", `"MaximumConcurrency":20}`)
+	tpl.wantGuard()
+	tpl.want(1, "IAM::Policy", `{"RollcallGuardRole`, "cloudformation:UpdateTerminationProtection")
+	tpl.want(1, "IAM::Policy", `["s3:DeleteObject","s3:DeleteObjectVersion","s3:BypassGovernanceRetention"]`, `["s3:DeleteObject","s3:DeleteObjectVersion"]`)
 	tpl.want(1, "S3::Bucket", `"DefaultRetention":{"Days":1,"Mode":"GOVERNANCE"}`)
 	tpl.want(2, "DynamoDB::Table", `"DeletionProtectionEnabled":false`)
 	for _, kind := range []string{"S3::Bucket", "S3::BucketPolicy", "DynamoDB::Table", "KMS::Key", "Logs::LogGroup"} {
-		tpl.want(0, kind, retained)
+		tpl.want(0, kind, `"Retain`)
 	}
 	tpl.want(1, "CloudFormation::CustomResource", `"Evidence":{"Ref":"RollcallEvidenceBucket`, `"Transit":{"Ref":"RollcallTransitBucket`)
 	tpl.wantStart()
-	tpl.want(1, "S3::BucketPolicy", "s3:DeleteObjectVersion", `"DependsOn":["RollcallTeardown`)
+	tpl.want(1, "S3::BucketPolicy", "s3:DeleteObjectVersion", `"RollcallTeardown`)
 	tpl.want(3, "Lambda::Function", "ROLLCALL_STACK", `"RollcallTeardown`)
 }
 

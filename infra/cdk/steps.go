@@ -28,6 +28,9 @@ func (s *Step) topic() string { return strings.ToLower(s.name) }
 
 func (s *Step) inbox() string { return "inbox/" + s.topic() + "/*" }
 
+// receipts is the partition that notes what the step has left in its inbox.
+func (s *Step) receipts() string { return "receipts/" + s.topic() }
+
 // minutes is the function's timeout. Verify waits for other people's servers.
 func (s *Step) minutes() int {
 	if s.name == "Verify" {
@@ -57,10 +60,16 @@ func service(name string) awsiam.ServicePrincipal {
 	return awsiam.NewServicePrincipal(jsii.String(name+".amazonaws.com"), nil)
 }
 
+// addFunctions caps each function. A new account may run only ten at once, and a message
+// whose function is throttled stays hidden for six of that function's timeouts.
 func (r *Rollcall) addFunctions() {
-	r.addFunction(r.Materialize, 1024, awslambda.EventSourceMappingOptions{BatchSize: jsii.Number(10)})
+	r.addFunction(r.Materialize, 1024, awslambda.EventSourceMappingOptions{
+		BatchSize: jsii.Number(10), MaxConcurrency: jsii.Number(max(2, r.props.VerifyConcurrency/5)),
+	})
 	// One run at a time, so that a slow collector delays no other.
-	r.addFunction(r.Verify, r.props.VerifyMemoryMB, awslambda.EventSourceMappingOptions{BatchSize: jsii.Number(1)})
+	r.addFunction(r.Verify, r.props.VerifyMemoryMB, awslambda.EventSourceMappingOptions{
+		BatchSize: jsii.Number(1), MaxConcurrency: jsii.Number(r.props.VerifyConcurrency),
+	})
 	// The log has one end: large batches share a commit, and more appenders would only race.
 	r.addFunction(r.Evidence, 1024, awslambda.EventSourceMappingOptions{
 		BatchSize: jsii.Number(100), MaxBatchingWindow: awscdk.Duration_Seconds(jsii.Number(1)), MaxConcurrency: jsii.Number(2),
@@ -76,6 +85,9 @@ func (r *Rollcall) addFunction(s *Step, memoryMB int, mapping awslambda.EventSou
 		Code: awslambda.Code_FromAsset(jsii.String(filepath.Join(r.props.FunctionsDir, s.topic())), nil),
 		Role: s.Role, MemorySize: jsii.Number(memoryMB), Timeout: minutes(s.minutes()), LogGroup: r.newLogs(s.name, s.Role),
 		Environment: &map[string]*string{"ROLLCALL_STACK": r.stack.ToJsonString(r.settings(), nil)},
+		// Lambda follows one trace for a whole batch, so it would take many deployments' retries
+		// for one loop, and drop them. The service bounds each deployment's chain itself.
+		RecursiveLoop: awslambda.RecursiveLoop_ALLOW,
 	})
 	grant(s.Role, allow("sqs:ReceiveMessage sqs:DeleteMessage sqs:GetQueueAttributes", *s.Queue.QueueArn()))
 	mapping.EventSourceArn, mapping.ReportBatchItemFailures = s.Queue.QueueArn(), jsii.Bool(true)

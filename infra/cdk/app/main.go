@@ -59,6 +59,7 @@ func parse(args []string) *options {
 	flags.IntVar(&o.ContractKeys, "contract-keys", 1, "generations of the contract key")
 	flags.IntVar(&o.LedgerKeys, "ledger-keys", 1, "generations of the ledger key")
 	flags.IntVar(&o.VerifyMemoryMB, "verify-memory", 0, "verify's memory in MB")
+	flags.IntVar(&o.VerifyConcurrency, "verify-concurrency", 0, "how many runs may be under way at once (default 5)")
 	list(&o.SubnetIDs, "subnets", "verify's subnets")
 	list(&o.SecurityGroupIDs, "security-groups", "verify's security groups")
 	list(&o.WorkloadAccounts, "workload-accounts", "accounts that run gates")
