@@ -153,6 +153,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/node/bin:$(CURDIR)/.tools/chromium
 option = $(if $(strip $(2)),-$(1) '$(strip $(2))')
 STACK_FLAGS = $(strip $(call option,root-key,$(ROOT_KEY)) $(call option,stack,$(STACK)) $(call option,stage,$(STAGE)) \
 	$(call option,retention-days,$(RETENTION_DAYS)) $(call option,verify-memory,$(VERIFY_MEMORY)) \
+	$(call option,verify-concurrency,$(VERIFY_CONCURRENCY)) \
 	$(call option,contract-keys,$(CONTRACT_KEYS)) $(call option,ledger-keys,$(LEDGER_KEYS)) \
 	$(call option,subnets,$(SUBNETS)) $(call option,security-groups,$(SECURITY_GROUPS)) \
 	$(call option,workload-accounts,$(WORKLOAD_ACCOUNTS)) $(call option,authority-keys,$(AUTHORITY_KEYS)) \
