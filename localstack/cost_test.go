@@ -47,6 +47,7 @@ func billed(t testing.TB, calls []*call) map[string]float64 {
 		writeUnits := items * math.Ceil(float64(len(c.body))/items/1024)
 		switch {
 		case c.who == releaser || action == "ReceiveMessage":
+		case action == "ListBucketVersions": // a bucket that is 15 minutes old confirms no absence by listing
 		case action == "DeleteMessage":
 			units["invocations"]++
 		case action == "PutObject" && strings.Contains(c.requests[0].resource, "evidencebucket"):

@@ -19,12 +19,14 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
+	"github.com/rollcall/rollcall/lib/port/aws/awstest"
 	"github.com/rollcall/rollcall/localstack/moto"
 )
 
 // proxy stands before the endpoint, keeps every call, and refuses what IAM would.
 type proxy struct {
-	url string
+	url    string
+	lambda string // the variable that leads to a fake of Lambda's API
 
 	mu        sync.Mutex
 	access    *access
@@ -75,7 +77,7 @@ func (s *stack) startProxy(t testing.TB, endpoint string) {
 		_, _ = w.Write(answer)
 	}))
 	t.Cleanup(server.Close)
-	s.proxy.url = server.URL
+	s.proxy.url, s.proxy.lambda = server.URL, awstest.NewLambda(t).Env
 }
 
 func (p *proxy) consult(c *call) bool {
@@ -171,5 +173,5 @@ func (p *proxy) config(who string) sdk.Config {
 
 // env is the same for another process. It passes on nothing of the user's.
 func (p *proxy) env(who string) []string {
-	return append(moto.Server{Endpoint: p.url}.Env(), "AWS_ACCESS_KEY_ID="+who)
+	return append(moto.Server{Endpoint: p.url}.Env(), "AWS_ACCESS_KEY_ID="+who, p.lambda)
 }

@@ -104,7 +104,7 @@ func stepOf(id string) port.Topic { return port.Topic(nameBefore(id[len(id)-8:],
 func (s *stack) deploy(t testing.TB, generations int) {
 	update := s.template != nil
 	n, authorities := strconv.Itoa(generations), "manifest,inventory"
-	s.template = s.synthesize(t, "-contract-keys", n, "-ledger-keys", n,
+	s.template = s.synthesize(t, "-contract-keys", n, "-ledger-keys", n, "-verify-concurrency", "50",
 		"-authority-keys", authorities, "-github-signs", authorities, "-github-subjects", "repo:acme/agents:environment:production")
 	r := s.resolver(t)
 	s.rules = each[rule](r, "AWS::Events::Rule")

@@ -87,6 +87,7 @@ func (s *stack) schedule(t *testing.T) {
 		{RowKey: port.RowKey{Partition: "ledger/state", Sort: "turn"}, Version: document.MaxInteger - longAgo.UnixMicro(), Value: []byte("waiting")},
 	}
 	check(t, s.store.Rows.Put(t.Context(), leftovers...))
+	check(t, s.store.Rows.Delete(t.Context(), port.RowKey{Partition: "locks", Sort: "pass"})) // or the next pass is an hour after the start's
 	s.tick(t)
 
 	reasons := map[string]string{}
