@@ -43,12 +43,12 @@ func TestStackScripts(t *testing.T) {
 	key := path.Base(stack.Settings.LedgerKeys[0]) // moto disables a key only by its id
 	secret := stack.Settings.SecretPrefix + document.Deployment{AgentID: "bot", Environment: "production"}.ID()
 	scripts := scriptsIn("testdata/stack", scriptCommands{
-		"take-parts-away": func(ts *testscript.TestScript, _ bool, _ []string) {
+		"take-parts-away": func(*testscript.TestScript, bool, []string) {
 			lambda.Set(stack.Settings.Queues[port.Verify], 8)
 			trusttest.Must(keys.DisableKey(t.Context(), &kms.DisableKeyInput{KeyId: &key}))(t)
 			trusttest.Must(secrets.DeleteSecret(t.Context(), &secretsmanager.DeleteSecretInput{SecretId: &secret}))(t)
 		},
-		"put-parts-back": func(ts *testscript.TestScript, _ bool, _ []string) {
+		"put-parts-back": func(*testscript.TestScript, bool, []string) {
 			lambda.Set("", 10)
 			trusttest.Must(keys.EnableKey(t.Context(), &kms.EnableKeyInput{KeyId: &key}))(t)
 			trusttest.Must(secrets.RestoreSecret(t.Context(), &secretsmanager.RestoreSecretInput{SecretId: &secret}))(t)

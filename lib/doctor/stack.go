@@ -62,7 +62,7 @@ func (e *exam) mappings(ctx context.Context) {
 	detail := fmt.Sprintf("the account's quota leaves %d, and the stack may use %d", quota, needed)
 	switch {
 	case err == nil && !known:
-		e.note(check, fmt.Sprintf("the account's quota leaves %d, and some function has no known cap", quota), "deploy the stack with this version of rollcall")
+		e.note(check, fmt.Sprintf("the account's quota leaves %d, and some function has no known cap", quota), "mend any mapping above, or deploy the stack with this version of rollcall")
 		return
 	case err == nil && quota < needed:
 		err = errors.New(detail)

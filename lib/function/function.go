@@ -118,7 +118,8 @@ func (f *function) start(ctx context.Context, e cfn.Event) (id string, _ map[str
 	// A stack that gains this resource by an update has a ledger, and its own ticks.
 	begun, err := f.Ledger.Begin(ctx)
 	if begun {
-		err = f.Chore(ctx)
+		// The first probes let doctor notice a schedule that never ticks.
+		err = errors.Join(f.Chore(ctx), f.ProbeQueues(ctx))
 	}
 	return "start", nil, err
 }

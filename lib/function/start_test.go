@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/port/aws/awstest"
+	"github.com/rollcall/rollcall/lib/service"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
 )
 
@@ -30,6 +32,11 @@ func TestANewStackIsReadyWhenItsDeploymentEnds(t *testing.T) {
 	f := r.start(port.Materialize)
 	trusttest.Must(f.Checkpoint(t.Context()))(t)
 	trusttest.Must(0, r.stack.CheckExtension(t.Context(), f.Clock()))(t)
+	for topic, p := range trusttest.Must(service.ReadProbes(t.Context(), f.Rows))(t) {
+		if now := f.Clock(); p.Missing() || p.Stalled(now) || !p.Stalled(now.Add(11*time.Minute)) {
+			t.Errorf("the probes of %s stand at %+v; want them well until the ticks are overdue", topic, p)
+		}
+	}
 	r.deliver(t.Context(), port.Materialize, []string{`{"source":"aws.events","detail-type":"Scheduled Event","detail":{}}`})
 	if strings.Contains(r.log.String(), `"ERROR"`) {
 		t.Errorf("the first tick logged an error:\n%s", &r.log)
@@ -62,4 +69,10 @@ func TestALostLedgerNeverPassesForANewOne(t *testing.T) {
 	r.want(r.log.String(), "is missing, and so is every commit")
 	_, err := r.start(port.Evidence).Checkpoint(t.Context())
 	r.want(fmt.Sprint(err), "is missing")
+}
+
+func TestALossIsCountedForItsAlarm(t *testing.T) {
+	r := newRig(t)
+	r.start(port.Evidence).Lost(t.Context(), port.Verify)
+	r.want(r.log.String(), `"Lost":1`, `{"Name":"Lost","Unit":"Count"}`, `"queue":"verify"`)
 }

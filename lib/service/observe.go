@@ -138,7 +138,7 @@ func (s *Service) unseen(ctx context.Context, w *watch, p *plan) (filter ledger.
 func (s *Service) chores(ctx context.Context) (err error) {
 	defer s.posted.Store(true) // what an earlier round left is tried again
 	s.ticked.Store(true)
-	defer func() { err = errors.Join(err, s.probeQueues(ctx)) }()
+	defer func() { err = errors.Join(err, s.ProbeQueues(ctx)) }()
 	if s.Chore != nil {
 		defer func() { err = errors.Join(err, s.Chore(ctx)) }()
 	}

@@ -152,8 +152,8 @@ func (s *Service) handleProbe(ctx context.Context, topic port.Topic, body []byte
 	})
 }
 
-// probeQueues is a tick's part: it makes up for what a queue has lost, and sends the next probes.
-func (s *Service) probeQueues(ctx context.Context) error {
+// ProbeQueues is a tick's part: it makes up for what a queue has lost, and sends the next probes.
+func (s *Service) ProbeQueues(ctx context.Context) error {
 	if s.Lost == nil {
 		return nil
 	}

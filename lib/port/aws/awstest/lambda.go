@@ -47,7 +47,7 @@ func (l *Lambda) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if queue == l.disabled {
 			state = "Disabled"
 		}
-		_, _ = fmt.Fprintf(w, `{"EventSourceMappings":[{"UUID":%q,"State":%q,"ScalingConfig":{"MaximumConcurrency":3}}]}`, queue, state)
+		_, _ = fmt.Fprintf(w, `{"EventSourceMappings":[{"UUID":%q,"State":%q,"ScalingConfig":{"MaximumConcurrency":3}}]}`, queue, state) //nolint:gosec // only the SDK reads it
 	default:
 		http.NotFound(w, r)
 	}
