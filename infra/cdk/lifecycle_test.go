@@ -30,7 +30,7 @@ func (tpl template) notAwaitedBy(prefix string) string {
 	var awaited []string
 	for id, r := range resources {
 		if strings.HasPrefix(id, prefix) {
-			awaited = append(r.DependsOn, id)
+			awaited = slices.Concat(r.DependsOn, []string{id})
 		}
 	}
 	return namesOf(resources, func(id string, r resource) bool {
