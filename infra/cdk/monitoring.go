@@ -24,16 +24,12 @@ func (r *Rollcall) addAlarms() {
 	r.addAlarm("Drift", "A deployment's FAIL, ERROR or missing gate did not settle. Run rollcall status.", r.metric("Drift", 1), 1)
 	r.addAlarm("Overdue", "A deployment's runs have stopped. Run rollcall status and rollcall doctor.", r.metric("Overdue", 1), 1)
 	r.addAlarm("Undelivered", "Notifications have gone undelivered in two quarter-hours in a row. Run rollcall doctor.", r.metric("Undelivered", 15), 2)
+	r.addAlarm("Lost", "A queue has lost messages, as when it is purged. Run rollcall doctor.", r.metric("Lost", 1), 1)
 
 	// These stay raised while the fault lasts. No settle window spans four quarter-hours.
 	r.addAlarm("Fail", "Runs have failed in every quarter of the last hour. Run rollcall status.", r.metric("Fail", 15), 4)
 	r.addAlarm("Error", "Runs have ended in ERROR in every quarter of the last hour. Run rollcall status.", r.metric("Error", 15), 4)
 
-	r.notify(r.metric("Ticks", 5).CreateAlarm(r.Construct, jsii.String("SilenceAlarm"), &awscloudwatch.CreateAlarmOptions{
-		AlarmDescription: jsii.String("The schedule has been silent for ten minutes, so nothing is being verified. Run rollcall doctor."),
-		Threshold:        jsii.Number(1), EvaluationPeriods: jsii.Number(2),
-		ComparisonOperator: awscloudwatch.ComparisonOperator_LESS_THAN_THRESHOLD, TreatMissingData: awscloudwatch.TreatMissingData_BREACHING,
-	}))
 	// Evidence raises the other alarms, so its own stall needs one that SQS raises.
 	r.addAlarm("Backlog", "Records have waited a quarter of an hour for the ledger. Run rollcall doctor.",
 		awscloudwatch.NewMathExpression(&awscloudwatch.MathExpressionProps{
@@ -44,6 +40,18 @@ func (r *Rollcall) addAlarms() {
 		r.addAlarm(s.name+"DeadLetters", "The "+s.topic()+" function has given up on a message. Read its logs, then redrive the queue.",
 			s.DeadLetters.MetricApproximateNumberOfMessagesVisible(nil), 1)
 	}
+}
+
+// addSilenceAlarm comes after the schedule, and so after the first tick, which the start
+// counts. An alarm that was created before that tick would fire at once.
+func (r *Rollcall) addSilenceAlarm() {
+	alarm := r.metric("Ticks", 5).CreateAlarm(r.Construct, jsii.String("SilenceAlarm"), &awscloudwatch.CreateAlarmOptions{
+		AlarmDescription: jsii.String("The schedule has been silent for ten minutes, so nothing is being verified. Run rollcall doctor."),
+		Threshold:        jsii.Number(1), EvaluationPeriods: jsii.Number(2),
+		ComparisonOperator: awscloudwatch.ComparisonOperator_LESS_THAN_THRESHOLD, TreatMissingData: awscloudwatch.TreatMissingData_BREACHING,
+	})
+	alarm.Node().AddDependency(r.schedule)
+	r.notify(alarm)
 }
 
 // addAlarm fires once the metric has been above zero for that many periods in a row.
@@ -86,7 +94,7 @@ func (r *Rollcall) addDashboard() {
 		// Dashboards' names are shared by all of an account's Regions.
 		DashboardName: jsii.String(*r.stack.StackName() + "-" + *r.stack.Region()),
 		Widgets: &[]*[]awscloudwatch.IWidget{
-			{counts("Verdicts", "Pass", "Fail", "InsufficientData", "Error", "RolloutIncomplete", "IdleUnchecked"), counts("Alerts", "Drift", "Overdue", "Refusals", "Undelivered"), counts("Activity", "Runs", "Ticks")},
+			{counts("Verdicts", "Pass", "Fail", "InsufficientData", "Error", "RolloutIncomplete", "IdleUnchecked"), counts("Alerts", "Drift", "Overdue", "Refusals", "Undelivered", "Lost"), counts("Activity", "Runs", "Ticks")},
 			{graph("Longest invocation", durations), graph("Oldest message", ages), graph("Dead letters", dead)},
 		},
 	})
