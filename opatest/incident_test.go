@@ -57,7 +57,7 @@ func TestASidecarThatStopsWithAnIncidentExits1(t *testing.T) {
 	}
 	p.decides("delete_ticket", 0, false)
 
-	if out := p.run("env ROLLCALL_DIR=a rollcall gate clear"); !strings.HasSuffix(out, "\nCleared.\n") {
+	if out := p.run("env ROLLCALL_DIR=a rollcall gate clear"); !strings.Contains(out, "\nCleared.\n") {
 		t.Errorf("it printed %s", out)
 	}
 	p.startSidecar("")

@@ -82,7 +82,7 @@ func TestThreeOPAs(t *testing.T) {
 	a.decides("search_tickets", 100, false)
 	f.shows(`^FAIL.*\nc +release_id +expected "1.0.0", observed "1.1.0"`)
 	f.schedule(all...)
-	f.reaches(`^PASS[^\n]*release 1.1.0.*3 of 3 gates`)
+	f.reaches(`^PASS[^\n]*the rollout of 1.1.0 is incomplete.*3 of 3 gates.*1 on 1.1.0, 2 on 1.0.0`)
 
 	t.Log("The rest follow, and a revocation stops all three.")
 	for _, p := range []*pod{a, b} {
