@@ -123,6 +123,8 @@ func TestTheProgram(t *testing.T) {
 		}
 	}
 	t.Run("killed", killed)
+	t.Run("suspended", suspended)
+	t.Run("locked out", lockedOut)
 	t.Run("disk full", diskFull)
 	t.Run("past limits", pastLimits)
 	t.Run("sizes of profile", largeProfile)

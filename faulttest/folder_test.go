@@ -15,7 +15,7 @@ import (
 
 // folder is one deployment in an embedded store, on the real clock.
 type folder struct {
-	*testing.T
+	testing.TB
 	*history
 	dir    string
 	docs   *trusttest.World
@@ -23,8 +23,8 @@ type folder struct {
 	reader *pipeline.Pipeline
 }
 
-func newFolder(t *testing.T, dir string) *folder {
-	f := &folder{T: t, history: newHistory(), dir: dir, docs: trusttest.New(t)}
+func newFolder(t testing.TB, dir string) *folder {
+	f := &folder{TB: t, history: newHistory(), dir: dir, docs: trusttest.New(t)}
 	f.ok(must(embedded.Init(dir, f.docs.Root.Key()))(t).Close())
 	f.open()
 	f.docs.Signer = must(pipeline.PublicKeys(t.Context(), f.store.ContractKeys))(t)[0]

@@ -55,7 +55,7 @@ func writeFixture(t *testing.T, name string) {
 func unpack(t *testing.T, name string) *folder {
 	archive := must(zip.OpenReader(name))(t)
 	defer archive.Close()
-	f := &folder{T: t, dir: t.TempDir()}
+	f := &folder{TB: t, dir: t.TempDir()}
 	f.ok(os.CopyFS(f.dir, archive))
 	f.open()
 	return f

@@ -3,13 +3,11 @@
 package faulttest
 
 import (
-	"bufio"
 	"context"
 	"flag"
 	"fmt"
 	"io"
 	"net/http"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -92,17 +90,7 @@ func manyDeployments(t *testing.T) {
 	}))
 	lap("submitting")
 
-	serve := exec.CommandContext(t.Context(), *binary, "--state", f.dir, "serve", "--listen", "127.0.0.1:0")
-	serve.Env = []string{"AWS_EC2_METADATA_DISABLED=true"}
-	log := bufio.NewReader(must(serve.StderrPipe())(t))
-	f.ok(serve.Start())
-	var serving struct {
-		URL string `json:"url"`
-	}
-	for serving.URL == "" {
-		f.ok(json.Unmarshal(must(log.ReadBytes('\n'))(t), &serving))
-	}
-	go func() { _, _ = io.Copy(io.Discard, log) }()
+	serve, url := startServe(f)
 	for ran := 0; ran < n; time.Sleep(time.Duration(n) * 300 * time.Microsecond) {
 		if ran = len(must(f.reader.Ledger.Latest(t.Context(), record.KindVerification))(t)); time.Since(since) > 30*time.Minute {
 			t.Fatalf("only %d have run", ran)
@@ -110,7 +98,7 @@ func manyDeployments(t *testing.T) {
 	}
 	lap("the schedule's first run of each")
 	for _, page := range []string{"/", "/?page=1", "/metrics", "/healthz"} {
-		response, err := http.Get(serving.URL + page)
+		response, err := http.Get(url + page)
 		f.ok(err)
 		body := must(io.ReadAll(response.Body))(t)
 		if f.ok(response.Body.Close()); response.StatusCode != http.StatusOK || page != "/healthz" && !strings.Contains(string(body), "agent-") {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/pipeline"
+	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/port/aws"
 	"github.com/rollcall/rollcall/lib/port/embedded"
 	"github.com/rollcall/rollcall/lib/service"
@@ -19,6 +20,8 @@ type app struct {
 	ctx    context.Context
 	stdout *output
 	stderr io.Writer
+
+	ownsProcess bool // it may handle signals, as it may not within a test
 
 	pipeline *pipeline.Pipeline
 	stack    *aws.Stack      // nil for the embedded store
@@ -69,6 +72,10 @@ func (a *app) front() (service.Front, error) {
 
 func (a *app) use(store *embedded.Store) *pipeline.Pipeline {
 	a.store = store
+	store.OnWait(func(blocked *port.BlockedError) { a.warn("waiting: %v", blocked) })
+	if a.ownsProcess {
+		suspendWhenIdle(store)
+	}
 	a.pipeline, a.close = pipeline.New(store.Backend, store.Root, store.LedgerOrigin), store.Close
 	return a.pipeline
 }

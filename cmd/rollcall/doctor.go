@@ -41,7 +41,7 @@ func (c *doctorCmd) examine(a *app) ([]doctor.Finding, error) {
 		return nil, err
 	}
 	if a.stack == nil {
-		return doctor.Embedded(a.ctx, p), nil
+		return doctor.WithStopped(doctor.Embedded(a.ctx, p), a.store.StoppedHolders()), nil
 	}
 	return doctor.Stack(a.ctx, p, a.stack), nil
 }

@@ -94,6 +94,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 	a := newApp(ctx, os.Stdout, os.Stderr)
+	a.ownsProcess = true
 	os.Exit(a.finish(a.run(os.Args[1:])))
 }
 

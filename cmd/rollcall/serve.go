@@ -11,6 +11,7 @@ import (
 	"github.com/rollcall/rollcall/lib/author"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/pipeline"
+	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/server"
 	"github.com/rollcall/rollcall/lib/service"
 )
@@ -65,6 +66,7 @@ func (c *serveCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	a.store.OnWait(func(blocked *port.BlockedError) { log.Warn("waiting", "cause", blocked.Error()) })
 	// Commands write to this store themselves, so nothing ever waits in transit.
 	s := service.New(p, nil, log)
 	s.TickPeriod, s.Debounce = 2*time.Second, time.Second

@@ -49,6 +49,8 @@ func (e *exam) add(check string, err error, well, mend string) bool {
 	f := Finding{check, OK, well, ""}
 	if aws.IsDenied(err) {
 		f = Finding{check, Unchecked, err.Error(), "run doctor with a role that may make this call"}
+	} else if blocked, ok := errors.AsType[*port.BlockedError](err); ok {
+		f = Finding{check, Fault, blocked.Error(), blocked.Mend()}
 	} else if err != nil {
 		f = Finding{check, Fault, err.Error(), mend}
 	}

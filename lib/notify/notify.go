@@ -24,6 +24,10 @@ const (
 	OverlapEnding = "overlap_ending"
 	AuditFault    = "audit_fault"
 	Checkpoint    = "checkpoint" // daily, for an auditor to keep
+
+	// These two are about rollcall serve itself.
+	Stalled = "stalled"
+	Resumed = "resumed"
 )
 
 // Notification is one change. It is sent again if a delivery's outcome is

@@ -44,12 +44,16 @@ func (m *Monitor) Beat(err error) {
 	}
 }
 
-// Health says only whether the schedule is ticking, so it needs no token.
+// Health says only whether work completes, and gives no cause, so it needs no token.
 func (m *Monitor) Health(w http.ResponseWriter, _ *http.Request) {
 	m.mu.Lock()
 	silent := m.service.Clock().Sub(m.lastTick)
 	m.mu.Unlock()
-	if silent > 3*m.service.TickPeriod+15*time.Second {
+	if stall := m.service.Stalled(); stall != nil {
+		http.Error(w, "stalled: it could not "+stall.Work, http.StatusServiceUnavailable)
+		return
+	}
+	if silent > m.service.StallLimit() {
 		http.Error(w, "the schedule is not ticking", http.StatusServiceUnavailable)
 		return
 	}
@@ -65,6 +69,8 @@ func (m *Monitor) Metrics(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the store did not answer", http.StatusInternalServerError)
 		return
 	}
+	page.family("rollcall_stalled", "gauge", "1 while some kind of this process's work does not complete.")
+	page.sample(oneIf(m.service.Stalled() != nil))
 	m.mu.Lock()
 	page.family("rollcall_runs_total", "counter", "Runs that this process has logged.")
 	for _, status := range []readback.Status{readback.Pass, readback.Fail, readback.Insufficient, readback.Error} {

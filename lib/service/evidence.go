@@ -27,7 +27,7 @@ func (s *Service) handleEvidence(ctx context.Context, bodies [][]byte) []error {
 	errs, records := make([]error, len(bodies)), make([][]*record.Record, len(bodies))
 	// A new stack has no init to publish its first checkpoint, and readers need one.
 	if !s.synced.Load() {
-		if err := s.Ledger.Sync(ctx); err != nil {
+		if err := s.syncLedger(ctx); err != nil {
 			return slices.Repeat([]error{err}, len(bodies))
 		}
 		s.synced.Store(true)
@@ -46,6 +46,10 @@ func (s *Service) handleEvidence(ctx context.Context, bodies [][]byte) []error {
 		}
 	}
 	return errs
+}
+
+func (s *Service) syncLedger(ctx context.Context) error {
+	return s.vitals.track(workCheckpoint, func() error { return s.Ledger.Sync(ctx) })
 }
 
 func (s *Service) log(ctx context.Context, records []*record.Record) (err error) {
@@ -106,9 +110,16 @@ func (s *Service) unpack(ctx context.Context, body []byte) ([]*record.Record, er
 type observer struct{ *Service }
 
 func (o observer) Record(ctx context.Context, records ...*record.Record) ([]string, error) {
-	digests, err := o.appender.Record(ctx, records...)
-	if err != nil && !pipeline.IsOvertaken(err) {
-		return digests, err
+	var digests []string
+	var err error
+	failure := o.vitals.track(workRecords, func() error {
+		if digests, err = o.appender.Record(ctx, records...); pipeline.IsOvertaken(err) {
+			return nil
+		}
+		return err
+	})
+	if failure != nil {
+		return digests, failure
 	}
 	fanout.All(len(records), func(i int) {
 		r := records[i]

@@ -10,7 +10,7 @@ import (
 
 // Limits on Run. A message outlives its lease only to be handled twice.
 const (
-	maxInFlight  = 256 // for each topic
+	maxInFlight  = 256 // for each topic, not counting runs that wait for a slow collector
 	lease        = 5 * time.Minute
 	maxTickPause = 5 * time.Second
 	idlePause    = 200 * time.Millisecond
@@ -22,18 +22,24 @@ const (
 func (s *Service) Run(ctx context.Context, grace time.Duration, beat func(error)) {
 	work, cutShort := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutShort()
+	s.Collect = yieldingSlots(s.Collect)
 	var running sync.WaitGroup
+	for _, sink := range s.Sinks {
+		running.Go(func() { s.announceStalls(ctx, sink) })
+	}
 	for _, topic := range []port.Topic{port.Materialize, port.Verify, port.Evidence} {
 		running.Go(func() { s.consume(ctx, work, topic, &running) })
 	}
 	running.Go(func() {
 		for ctx.Err() == nil {
 			start := time.Now()
-			err := s.tick(work, func() {
+			progress := func() {
 				if time.Since(start) > s.TickPeriod {
 					beat(nil) // catching up on a large fleet is long work, and no fault
+					s.vitals.change(workSchedule, (*vital).completed)
 				}
-			})
+			}
+			err := s.vitals.track(workSchedule, func() error { return s.tick(work, progress) })
 			if beat(err); err != nil {
 				s.Log.Error("tick failed", "error", err)
 			}
@@ -49,9 +55,13 @@ func (s *Service) Run(ctx context.Context, grace time.Duration, beat func(error)
 
 // consume gives each message its own goroutine, so one slow collector delays no other.
 func (s *Service) consume(ctx, work context.Context, topic port.Topic, running *sync.WaitGroup) {
-	slots := make(chan struct{}, maxInFlight)
+	slots, taking := make(chan struct{}, maxInFlight), "take messages for "+string(topic)
 	for ctx.Err() == nil {
-		messages, err := s.Queue.Receive(work, topic, lease)
+		var messages []port.Message
+		err := s.vitals.track(taking, func() (err error) {
+			messages, err = s.Queue.Receive(work, topic, lease)
+			return err
+		})
 		if err != nil {
 			s.Log.Error("receiving failed", "topic", topic, "error", err)
 			_ = sleep(ctx, s.TickPeriod)
@@ -59,10 +69,14 @@ func (s *Service) consume(ctx, work context.Context, topic port.Topic, running *
 			_ = sleep(ctx, idlePause)
 		}
 		for _, message := range messages {
-			slots <- struct{}{}
+			_ = s.vitals.track(taking, func() error { // it cannot fail, but it can wait too long
+				slots <- struct{}{}
+				return nil
+			})
+			held := &slot{free: func() { <-slots }}
 			running.Go(func() {
-				defer func() { <-slots }()
-				err := s.Handle(work, topic, message.Body)[0]
+				defer held.release()
+				err := s.Handle(context.WithValue(work, slotKey{}, held), topic, message.Body)[0]
 				if err == nil {
 					err = s.Queue.Ack(context.WithoutCancel(work), topic, message.Receipt)
 				}

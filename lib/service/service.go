@@ -48,6 +48,7 @@ type Service struct {
 	TickPeriod time.Duration // how often the schedule's event comes
 
 	appender pipeline.Recorder
+	vitals   vitals
 	synced   atomic.Bool
 	posted   atomic.Bool // the outbox may have something to deliver
 	ticked   atomic.Bool // the receipts are due to be looked through

@@ -19,6 +19,7 @@ var (
 // database shares one connection to rollcall.db, which it opens on first use.
 type database struct {
 	path, id string
+	waits    *waits
 
 	turn       chan struct{} // a mutex that honours ctx; it guards the rest
 	conn       *connection
@@ -27,8 +28,8 @@ type database struct {
 	closed     bool
 }
 
-func newDatabase(path, id string) *database {
-	return &database{path: path, id: id, turn: make(chan struct{}, 1)}
+func newDatabase(path, id string, w *waits) *database {
+	return &database{path: path, id: id, waits: w, turn: make(chan struct{}, 1)}
 }
 
 // read runs do on one snapshot. Like write, it may run do more than once.
@@ -52,7 +53,7 @@ func (d *database) tidy(ctx context.Context) {
 }
 
 func (d *database) use(ctx context.Context, do func(*connection) error) error {
-	err := whileLocked(ctx, func() error {
+	err := d.waits.whileLocked(ctx, d.holder, func() error {
 		select {
 		case d.turn <- struct{}{}:
 			defer func() { <-d.turn }()
@@ -67,7 +68,7 @@ func (d *database) use(ctx context.Context, do func(*connection) error) error {
 			// A write to a file that has meanwhile lost its name is a lost write.
 			_, err = d.stat()
 		}
-		if failure, ok := errors.AsType[*sqlite.Error](err); ok && failure.Code()&0xff == sqlite3.SQLITE_BUSY {
+		if isBusy(err) {
 			return errLocked
 		}
 		return err
@@ -76,6 +77,13 @@ func (d *database) use(ctx context.Context, do func(*connection) error) error {
 		return fmt.Errorf("%s: %w", d.path, err)
 	}
 	return nil
+}
+
+// isBusy reports a lock that another process holds. SQLite calls it a fault of protocol
+// where that process was stopped while it set up the write-ahead log.
+func isBusy(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (failure.Code()&0xff == sqlite3.SQLITE_BUSY || failure.Code()&0xff == sqlite3.SQLITE_PROTOCOL)
 }
 
 func (d *database) open() error {

@@ -32,6 +32,9 @@ type folder struct {
 	root  string
 	swept sync.Once
 	inUse sync.Map // the path of a folder that has been seen with an entry, to its fs.FileInfo
+
+	updating sync.Map // the key of an object that has been updated, to the channel that its updates queue on
+	waits    waits
 }
 
 func newFolder(dir string) (*folder, error) {
@@ -153,7 +156,7 @@ func (f *folder) sweep() {
 	entries, _ := os.ReadDir(f.path(tempDir))
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > staleAfter {
-			_ = os.Remove(f.path(path.Join(tempDir, entry.Name())))
+			_ = os.RemoveAll(f.path(path.Join(tempDir, entry.Name())))
 		}
 	}
 }

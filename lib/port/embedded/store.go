@@ -73,7 +73,7 @@ func Open(dir string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, settingsFile), document.Within("root", err))
 	}
-	db := newDatabase(f.path(databaseFile), s.DatabaseID)
+	db := newDatabase(f.path(databaseFile), s.DatabaseID, &f.waits)
 	return &Store{
 		Backend: port.Backend{
 			ContractKeys: keyring{f, contractKeysDir},
