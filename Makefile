@@ -161,6 +161,7 @@ STACK_FLAGS = $(strip $(call option,root-key,$(ROOT_KEY)) $(call option,stack,$(
 	$(call option,contract-keys,$(CONTRACT_KEYS)) $(call option,ledger-keys,$(LEDGER_KEYS)) \
 	$(call option,subnets,$(SUBNETS)) $(call option,security-groups,$(SECURITY_GROUPS)) \
 	$(call option,workload-accounts,$(WORKLOAD_ACCOUNTS)) $(call option,authority-keys,$(AUTHORITY_KEYS)) \
+	$(call option,gate-deployments,$(GATE_DEPLOYMENTS)) \
 	$(call option,github-subjects,$(GITHUB_SUBJECTS)) $(call option,github-signs,$(GITHUB_SIGNS)))
 SYNTH = rm -rf infra/cdk/cdk.out && .tools/cdk-app -functions bin/lambda -out infra/cdk/cdk.out $(STACK_FLAGS)
 

@@ -143,7 +143,7 @@ func TestANewCAWithNoRestart(t *testing.T) {
 	p := f.newPod("a", "current")
 	p.awaitReady()
 	f.schedule(p)
-	f.run("cp -R d/tls old", "rollcall certs new --host 127.0.0.1", "cp old/token new", "cp -R new/. d/tls", "rollcall certs d/tls gate")
+	f.run("cp -R d/tls old", "rollcall certs new --host 127.0.0.1 --deployment bot/production", "cp old/token new", "cp -R new/. d/tls", "rollcall certs d/tls gate")
 	if out, err := f.try("rollcall gate check --tls old https://" + p.address); err == nil || !strings.Contains(out, "unknown authority") {
 		t.Errorf("the old CA still serves: %s", out)
 	}

@@ -8,6 +8,8 @@ import (
 type mirrorCmd struct {
 	Listen   string   `default:":8444" env:"ROLLCALL_LISTEN" placeholder:"ADDR" help:"Where gates call, over mTLS (default: ${default})."`
 	GateName []string `default:"gate" env:"ROLLCALL_GATE_NAME" help:"The names that may call (default: ${default})."`
+
+	ListedOnly bool `env:"ROLLCALL_LISTED_ONLY" help:"Give no deployment to a certificate that has no list of them. By default it reads all."`
 	tlsFlags
 }
 
@@ -20,5 +22,5 @@ func (c *mirrorCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.serveTLS(c.Listen, endpoint.ServerConfig(c.GateName...), server.Mirror(p.Objects, a.logger()))
+	return a.serveTLS(c.Listen, endpoint.ServerConfig(c.GateName...), server.Mirror(p.Objects, c.ListedOnly, a.logger()))
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
 	"github.com/aws/jsii-runtime-go"
 )
 
@@ -21,10 +20,9 @@ func (r *Rollcall) addPolicies() {
 	for _, policy := range []awsiam.ManagedPolicy{r.AuditorPolicy, r.ReleasePolicy} {
 		suppress(policy, "IAM5", "ListEventSourceMappings and GetAccountSettings take no resource.", "Resource::*")
 	}
-	r.GatePolicy = newPolicy(r.Construct, "GatePolicy", gateDescription, readContracts(r.EvidenceBucket))
 	r.output("AuditorPolicy", r.AuditorPolicy.ManagedPolicyArn())
 	r.output("ReleasePolicy", r.ReleasePolicy.ManagedPolicyArn())
-	r.output("GatePolicy", r.GatePolicy.ManagedPolicyArn())
+	r.addGatePolicies()
 }
 
 func (r *Rollcall) readEvidence() []statement {
@@ -54,13 +52,6 @@ func (r *Rollcall) examine() []statement {
 		allow("secretsmanager:DescribeSecret", r.secrets(credentialNames)),
 		allow("lambda:ListEventSourceMappings lambda:GetAccountSettings", "*"),
 	}
-}
-
-const gateDescription = "Reads rollcall's contracts, and no evidence"
-
-// readContracts leaves out listing, so a gate finds only deployments whose names it knows.
-func readContracts(bucket awss3.IBucket) statement {
-	return allow("s3:GetObject", objects(bucket, published...)...)
 }
 
 // addAuthorities makes keys that no function may use, and a role for GitHub Actions.

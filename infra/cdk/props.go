@@ -50,6 +50,11 @@ type Props struct {
 	// WorkloadAccounts may send events, and let their gates read contracts.
 	WorkloadAccounts []string
 
+	// GateDeployments names the deployments whose gates read from S3, each as AGENT/ENV,
+	// or as AGENT/ENV@ACCOUNT for gates in a workload account. Each gets its own policy.
+	// While the list is empty or holds "*", GatePolicy and the workload accounts read all.
+	GateDeployments []string
+
 	// AuthorityKeys names KMS keys to make for those who sign documents.
 	AuthorityKeys []string
 
@@ -106,6 +111,7 @@ func (p Props) resolve() (_ Props, err error) {
 		checkEach("authority key", p.AuthorityKeys, keyName.MatchString, "up to 32 lower-case letters and digits"),
 		checkEach("GitHub subject", p.GitHubSubjects, githubSubject.MatchString, "a whole subject with no wildcard, as in repo:ORG@ID/REPO@ID:environment:NAME"),
 		checkEach("GitHub signing key", p.GitHubSigns, func(name string) bool { return slices.Contains(p.AuthorityKeys, name) }, "one of the authority keys"),
+		checkGateDeployments(p.GateDeployments, p.WorkloadAccounts),
 		p.checkFunctions(),
 	)
 }

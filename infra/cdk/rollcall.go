@@ -32,7 +32,7 @@ type Rollcall struct {
 	// Policies to attach to other people's roles.
 	AuditorPolicy awsiam.ManagedPolicy // reads evidence, and nothing else
 	ReleasePolicy awsiam.ManagedPolicy // also submits documents and asks for runs
-	GatePolicy    awsiam.ManagedPolicy // reads contracts, and no evidence
+	GateAccess
 
 	props                    Props
 	stack                    awscdk.Stack

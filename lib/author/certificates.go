@@ -36,17 +36,20 @@ func ReadIdentity(certificatePath, keyPath string) (pki.Identity, error) {
 
 // CreateTLS writes a private CA, an identity for the verifier, the collector, the
 // gates and the mirror, and a bearer token. hosts are where the verifier reaches
-// the collector. It replaces no file.
-func CreateTLS(dir string, hosts []string, now time.Time) error {
+// the collector, and deployments are those that the gates may read. It replaces no file.
+func CreateTLS(dir string, hosts []string, now time.Time, deployments ...document.Deployment) error {
 	ca, err := pki.NewAuthority("rollcall CA", now)
 	if err != nil {
 		return err
 	}
 	identities := map[string]pki.Identity{authorityName: ca.Identity}
-	for name, hosts := range map[string][]string{VerifierName: nil, CollectorName: hosts, GateName: nil, MirrorName: nil} {
+	for name, hosts := range map[string][]string{VerifierName: nil, CollectorName: hosts, MirrorName: nil} {
 		if identities[name], err = ca.Issue(name, hosts, now); err != nil {
 			return err
 		}
+	}
+	if identities[GateName], err = ca.IssueFor(GateName, nil, deployments, now); err != nil {
+		return err
 	}
 	for name := range identities {
 		for _, path := range []string{filepath.Join(dir, name+".pem"), filepath.Join(dir, name+".key")} {

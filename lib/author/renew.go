@@ -1,6 +1,7 @@
 package author
 
 import (
+	"cmp"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +24,10 @@ type Certificate struct {
 	Name      string        `json:"name"`
 	Hosts     []string      `json:"hosts"`
 	ExpiresAt document.Time `json:"expires_at"`
+
+	// Deployments are each AGENT/ENV. It is nil where the certificate has no list, and empty where it lists none.
+	Deployments []string `json:"deployments,omitzero"`
+	listed      []document.Deployment
 }
 
 // ListTLS describes the certificates in dir, which need not exist.
@@ -58,15 +64,22 @@ func describe(path string) (Certificate, error) {
 		for _, ip := range c.IPAddresses {
 			hosts = append(hosts, ip.String())
 		}
-		return Certificate{path, c.Subject.CommonName, hosts, document.TimeOf(c.NotAfter)}, nil
+		described := Certificate{File: path, Name: c.Subject.CommonName, Hosts: hosts, ExpiresAt: document.TimeOf(c.NotAfter)}
+		if listed, hasList := pki.Deployments(c); hasList {
+			described.listed, described.Deployments = listed, make([]string, len(listed))
+			for i, d := range listed {
+				described.Deployments[i] = pki.FormatDeployment(d)
+			}
+		}
+		return described, nil
 	})
 }
 
 var identityName = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
 
 // IssueTLS adds an identity under dir's CA, or renews one with a new key. With no
-// hosts, it keeps those that it has.
-func IssueTLS(dir, name string, hosts []string, now time.Time) error {
+// hosts or no deployments, it keeps those that it has.
+func IssueTLS(dir, name string, hosts []string, deployments []document.Deployment, now time.Time) error {
 	if strings.EqualFold(name, authorityName) {
 		return errors.New("the CA is not renewed in place; make a new one in another folder")
 	} else if !identityName.MatchString(name) {
@@ -78,14 +91,7 @@ func IssueTLS(dir, name string, hosts []string, now time.Time) error {
 	if err := document.First(readErr, InFile(caStem+".pem", err)); err != nil {
 		return err
 	}
-	if len(hosts) == 0 {
-		old, err := describe(stem + ".pem")
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		hosts = old.Hosts
-	}
-	id, err := ca.Issue(name, hosts, now)
+	id, err := reissue(ca, stem, hosts, deployments, now)
 	if err != nil {
 		return err
 	}
@@ -94,4 +100,35 @@ func IssueTLS(dir, name string, hosts []string, now time.Time) error {
 		return err
 	}
 	return ReplaceBytes(stem+".pem", id.CertificatePEM, 0o644)
+}
+
+// reissue makes the identity for the files at stem, from what they hold and what is given.
+func reissue(ca *pki.Authority, stem string, hosts []string, deployments []document.Deployment, now time.Time) (pki.Identity, error) {
+	name := filepath.Base(stem)
+	isGate := !slices.Contains([]string{VerifierName, CollectorName, MirrorName}, name)
+	if !isGate && len(deployments) > 0 {
+		return pki.Identity{}, fmt.Errorf("the %s is no gate, so it lists no deployments", name)
+	}
+	old, err := describe(stem + ".pem")
+	isNew := errors.Is(err, fs.ErrNotExist)
+	// A damaged file can be replaced, if nothing has to be taken from it.
+	replaced := len(deployments) > 0 || !isGate && len(hosts) > 0
+	if err != nil && !isNew && !replaced {
+		return pki.Identity{}, err
+	}
+	if len(hosts) == 0 {
+		hosts = old.Hosts
+	}
+	switch {
+	case len(deployments) > 0:
+		// Collectors and mirrors admit the name gate, whatever the file is called.
+		return ca.IssueFor(cmp.Or(old.Name, GateName), hosts, deployments, now)
+	case isGate && (isNew || old.Deployments != nil):
+		return ca.IssueFor(cmp.Or(old.Name, name), hosts, old.listed, now)
+	case isGate && old.Name == GateName:
+		// Listing none would cut its gates off, and having no list would let it read everything.
+		return pki.Identity{}, InFile(old.File, errors.New("lists no deployments, so it reads all of them at a mirror; renew it with --deployment AGENT/ENV for each that its gates serve"))
+	default:
+		return ca.Issue(name, hosts, now)
+	}
 }

@@ -87,7 +87,7 @@ func (s *Scaffold) writeTLS(dir string) error {
 	if err != nil || collector.Hostname() == "" {
 		return errors.New("the collector's URL must be https://HOST[:PORT]")
 	}
-	return CreateTLS(dir, []string{collector.Hostname()}, s.Now)
+	return CreateTLS(dir, []string{collector.Hostname()}, s.Now, s.Deployment)
 }
 
 type scaffoldGate struct{ Name, File string }

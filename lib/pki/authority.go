@@ -22,6 +22,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"net/url"
 	"regexp"
 	"time"
 
@@ -96,6 +97,20 @@ var hostName = regexp.MustCompile(`^(\*\.)?[\w-]+(\.[\w-]+)*$`)
 // Issue makes a P-256 identity that serves as both client and server. Each host
 // is a DNS name or an IP address.
 func (a *Authority) Issue(name string, hosts []string, now time.Time) (Identity, error) {
+	return a.issue(name, hosts, nil, now)
+}
+
+// IssueFor is Issue for a gate. A mirror gives it the heads and admissions of those
+// deployments alone, and so of none if there are none.
+func (a *Authority) IssueFor(name string, hosts []string, deployments []document.Deployment, now time.Time) (Identity, error) {
+	uris, err := scopeURIs(deployments)
+	if err != nil {
+		return Identity{}, err
+	}
+	return a.issue(name, hosts, uris, now)
+}
+
+func (a *Authority) issue(name string, hosts []string, uris []*url.URL, now time.Time) (Identity, error) {
 	if now.Before(a.certificate.NotBefore) || !now.Before(a.certificate.NotAfter) {
 		return Identity{}, fmt.Errorf("the authority is valid only from %s to %s",
 			document.TimeOf(a.certificate.NotBefore), document.TimeOf(a.certificate.NotAfter))
@@ -104,6 +119,7 @@ func (a *Authority) Issue(name string, hosts []string, now time.Time) (Identity,
 		NotBefore: now.Add(-backdate), NotAfter: now.Add(min(IdentityLifetime, a.certificate.NotAfter.Sub(now))),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth},
+		URIs:        uris,
 	}
 	for _, host := range hosts {
 		switch ip, err := netip.ParseAddr(host); {

@@ -63,6 +63,7 @@ func parse(args []string) *options {
 	list(&o.SubnetIDs, "subnets", "verify's subnets")
 	list(&o.SecurityGroupIDs, "security-groups", "verify's security groups")
 	list(&o.WorkloadAccounts, "workload-accounts", "accounts that run gates")
+	list(&o.GateDeployments, "gate-deployments", "deployments whose gates read from S3, each AGENT/ENV[@ACCOUNT]")
 	list(&o.AuthorityKeys, "authority-keys", "KMS keys to make for signers of documents")
 	list(&o.GitHubSubjects, "github-subjects", "OIDC subjects that may release")
 	list(&o.GitHubSigns, "github-signs", "authority keys that GitHub may sign with")
