@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench, evaltools, opa, stack]
+  build-tags: [bench, evaltools, load, opa, stack]
 linters:
   default: standard
   enable:

@@ -1,5 +1,5 @@
 # build and demo need only Go. The race detector needs a C compiler, the CDK needs Node.js, and the
-# tests need openssl and moto. Node.js and moto are installed into .tools if micromamba is there.
+# tests need openssl. LocalStack needs Python 3.13. micromamba, if it is there, installs both it and Node.js into .tools.
 # lint, vet and test-eval-tools need Python 3.11 to 3.13 with venv, or else micromamba.
 # The console's test uses the system's Chromium or Chrome; on Debian it fetches one if there is none.
 MODULES := . interop infra/cdk
@@ -39,7 +39,7 @@ lint: $(LINT) python-lint
 	"$(PYTHON_LINT)/bin/ruff" format --diff
 
 vet: python-lint
-	for module in $(MODULES); do (cd $$module && go vet -tags stack,opa,bench,evaltools ./... && go mod tidy -diff) || exit 1; done
+	for module in $(MODULES); do (cd $$module && go vet -tags stack,load,opa,bench,evaltools ./... && go mod tidy -diff) || exit 1; done
 	"$(PYTHON_LINT)/bin/python" -m mypy
 
 python-lint:
@@ -48,7 +48,7 @@ python-lint:
 $(LINT):
 	GOBIN="$(dir $(LINT))" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
-clean:
+clean: localstack-down
 	rm -rf bin dist .tools infra/cdk/cdk.out
 
 # Releases. The same commit and version of Go give the same bytes.
@@ -146,8 +146,8 @@ test-eval-tools:
 # The stack on AWS. docs/aws.md lists the settings, which stack.mk can keep from one deployment to the next.
 -include stack.mk
 FUNCTIONS := materialize verify evidence
-CDK_CLI := aws-cdk@2.1149.0
-COMPOSE := docker compose -f localstack/compose.yaml
+CDK_VERSION := 2.1149.0
+CDK := .tools/aws-cdk/node_modules/.bin/cdk
 export PATH := $(PATH):$(CURDIR)/.tools/node/bin:$(CURDIR)/.tools/chromium
 
 option = $(if $(strip $(2)),-$(1) '$(strip $(2))')
@@ -157,35 +157,35 @@ STACK_FLAGS = $(strip $(call option,root-key,$(ROOT_KEY)) $(call option,stack,$(
 	$(call option,subnets,$(SUBNETS)) $(call option,security-groups,$(SECURITY_GROUPS)) \
 	$(call option,workload-accounts,$(WORKLOAD_ACCOUNTS)) $(call option,authority-keys,$(AUTHORITY_KEYS)) \
 	$(call option,github-subjects,$(GITHUB_SUBJECTS)) $(call option,github-signs,$(GITHUB_SIGNS)))
-SYNTH = rm -rf infra/cdk/cdk.out && .tools/cdk-app -functions bin/lambda -out infra/cdk/cdk.out $(STACK_FLAGS)
+SYNTH = rm -rf infra/cdk/cdk.out && .tools/cdk-app -functions $(1) -out infra/cdk/cdk.out $(STACK_FLAGS)
 
-.PHONY: functions synth deploy test-cdk test-stack test-localstack cdk-app node
-
-functions:
-	for name in $(FUNCTIONS); do \
-		CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -trimpath -buildvcs=false -tags lambda.norpc -ldflags=-s \
-			-o bin/lambda/$$name/bootstrap ./functions/$$name || exit 1; \
+build-functions = for name in $(FUNCTIONS); do \
+		CGO_ENABLED=0 $(2) go build -trimpath -buildvcs=false -tags lambda.norpc -ldflags=-s -o $(1)/$$name/bootstrap ./functions/$$name || exit 1; \
 	done
 
-synth: functions cdk-app
-	$(SYNTH) $(if $(ROOT_KEY),,-example)
+.PHONY: functions host-functions synth deploy test-cdk cdk-app cdk-cli node
 
-# It synthesizes afresh, and never with -example.
-deploy: functions cdk-app
-	$(SYNTH)
-	npx --yes $(CDK_CLI) deploy --app infra/cdk/cdk.out $(CDK_FLAGS)
+functions:
+	$(call build-functions,bin/lambda,GOOS=linux GOARCH=arm64)
+
+# LocalStack runs the functions as processes of this machine.
+host-functions:
+	$(call build-functions,.tools/host-functions)
+
+synth: functions cdk-app
+	$(call SYNTH,bin/lambda) $(if $(ROOT_KEY),,-example)
+
+# It synthesizes afresh, and never with -example. The env file of make localstack sets ROLLCALL_LOCALSTACK.
+deploy: $(if $(ROLLCALL_LOCALSTACK),host-functions,functions) cdk-app cdk-cli
+	$(call SYNTH,$(if $(ROLLCALL_LOCALSTACK),.tools/host-functions,bin/lambda))
+	$(CDK) deploy --app infra/cdk/cdk.out $(CDK_FLAGS)
 
 test-cdk: node
 	go -C infra/cdk test ./...
 
-test-stack: node
-	go test -tags stack -count=1 -timeout 20m ./localstack/... ./lib/port/aws/...
-	go test -tags stack -count=1 -run Stack ./cmd/rollcall
-
-test-localstack: node
-	$(COMPOSE) up --wait
-	ROLLCALL_TEST_ENDPOINT=http://127.0.0.1:4566 go test -tags stack -count=1 -timeout 20m ./localstack; \
-		status=$$?; $(COMPOSE) down; exit $$status
+cdk-cli: node
+	@grep -qs '"version": "$(CDK_VERSION)"' .tools/aws-cdk/node_modules/aws-cdk/package.json && test -x $(CDK) || \
+		npm install --prefix .tools/aws-cdk --ignore-scripts --no-audit --no-fund --save-exact aws-cdk@$(CDK_VERSION)
 
 cdk-app: node
 	go -C infra/cdk build -buildvcs=false -o ../../.tools/cdk-app ./app
@@ -193,6 +193,30 @@ cdk-app: node
 node:
 	@command -v node >/dev/null || { command -v micromamba >/dev/null && micromamba create -y -q -p "$(CURDIR)/.tools/node" -c conda-forge nodejs=22; } || \
 		{ echo "The AWS CDK needs Node.js 22 or later. Install it from nodejs.org or your package manager, or install micromamba." >&2; exit 1; }
+
+# The stack on LocalStack, with no account. See docs/localstack.md. Port 0 is any free one.
+LOCALSTACK_PORT ?= 0
+
+.PHONY: localstack localstack-down localstack-tools localstack-python test-stack test-stack-load
+
+localstack: build localstack-tools
+	@go run ./localstack/cmd -port '$(LOCALSTACK_PORT)' up
+
+localstack-down:
+	@go run ./localstack/cmd down
+
+localstack-tools: localstack-python host-functions cdk-app cdk-cli
+
+localstack-python:
+	@tools/python-env "$(CURDIR)/.tools/localstack-python" localstack/pins/requirements.txt 3.13
+
+# Each test starts a LocalStack of its own.
+test-stack: localstack-tools
+	go test -tags stack -count=1 -timeout 30m -run Stack ./cmd/rollcall
+	go test -tags stack -count=1 -timeout 30m ./localstack/... ./lib/port/aws/...
+
+test-stack-load: localstack-tools
+	go test -tags stack,load -count=1 -timeout 1h -v -run Load ./localstack
 
 # Each fuzz target in turn. An input that fails is saved under testdata/fuzz, where it is a test.
 FUZZTIME ?= 10m
