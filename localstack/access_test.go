@@ -5,6 +5,7 @@ package localstack
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -21,12 +22,14 @@ func (s *stack) callsAreAllowed(t *testing.T) {
 	})
 }
 
+// Lambda itself writes the logs, reads the queues, and checks a caller of the function URL.
+var usedByLambda = oneOrMore{"logs:*", "sqs:ReceiveMessage", "sqs:DeleteMessage", "lambda:Invoke*"}
+
 func (s *stack) rightsAreUsed(t *testing.T) {
 	calls := s.proxy.all()
 	for _, who := range []string{"materialize", "verify", "evidence", releaser, gate, auditor} {
 		for _, right := range s.proxy.access.identities[who].writes() {
-			// Lambda itself writes the logs and checks a caller of the function URL.
-			if action := right.Action[0]; strings.HasPrefix(action, "logs:") || strings.HasPrefix(action, "lambda:Invoke") {
+			if usedByLambda.match(right.Action[0]) {
 				continue
 			}
 			if !slices.ContainsFunc(calls, func(c *call) bool { return c.who == who && slices.ContainsFunc(c.requests, right.covers) }) {
@@ -41,7 +44,7 @@ func (s *stack) policiesRefuse(t *testing.T) {
 	with := func(key, value string) map[string][]string { return map[string][]string{key: {value}} }
 	creating, replacing := with("s3:if-none-match", "*"), with("s3:if-match", "etag")
 	evidence, transit := "arn:aws:s3:::"+s.EvidenceBucket+"/", "arn:aws:s3:::"+s.TransitBucket+"/"
-	rows, secret := s.arn("dynamodb", "table/"+s.RowsTable), s.arn("secretsmanager", "secret:"+s.SecretPrefix)
+	rows, secret := arn("dynamodb", "table/"+s.RowsTable), arn("secretsmanager", "secret:"+s.SecretPrefix)
 	signing := with("kms:SigningAlgorithm", "ECDSA_SHA_256")
 	lockFor := func(days string) map[string][]string {
 		return map[string][]string{"s3:object-lock-mode": {"COMPLIANCE"}, "s3:object-lock-remaining-retention-days": {days}}
@@ -73,8 +76,8 @@ func (s *stack) policiesRefuse(t *testing.T) {
 		{request{"s3:GetObject", evidence + "roots/1", nil}, "auditor evidence gate materialize operator release verify"},
 		{request{"s3:GetObject", evidence + "records/1.json", nil}, "auditor evidence materialize operator release verify"},
 		{request{"s3:ListBucket", strings.TrimSuffix(evidence, "/"), with("s3:prefix", "heads/")}, "auditor evidence materialize operator release verify"},
-		{request{"dynamodb:PutItem", s.arn("dynamodb", "table/"+s.ReplayTable), nil}, "operator verify"},
-		{request{"dynamodb:DeleteItem", s.arn("dynamodb", "table/"+s.ReplayTable), nil}, "operator"},
+		{request{"dynamodb:PutItem", arn("dynamodb", "table/"+s.ReplayTable), nil}, "operator verify"},
+		{request{"dynamodb:DeleteItem", arn("dynamodb", "table/"+s.ReplayTable), nil}, "operator"},
 		{request{"dynamodb:PutItem", rows, with("dynamodb:LeadingKeys", "ledger/state")}, "evidence operator"},
 		{request{"dynamodb:PutItem", rows, with("dynamodb:LeadingKeys", "plans")}, "materialize operator"},
 		{request{"secretsmanager:GetSecretValue", secret + document.Digest(nil) + "-suffix", nil}, "operator verify"},
@@ -85,5 +88,10 @@ func (s *stack) policiesRefuse(t *testing.T) {
 	} {
 		allowed := slices.DeleteFunc(slices.Sorted(maps.Keys(s.proxy.access.identities)), func(who string) bool { return !s.proxy.access.allows(who, c.request) })
 		equal(t, fmt.Sprint("who may ", c.request), strings.Join(allowed, " "), c.only)
+	}
+	for step, queue := range s.Queues {
+		for _, action := range []string{"sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"} {
+			equal(t, fmt.Sprint(step, "'s mapping may ", action), s.proxy.access.allows(string(step), request{action, arn("sqs", path.Base(queue)), nil}), true)
+		}
 	}
 }

@@ -20,7 +20,7 @@ import (
 
 // call is one request to an AWS service.
 type call struct {
-	who       string // the access key
+	who       string // a function, or a kind of person
 	operation string // such as dynamodb:TransactWriteItems
 	key       string // of an S3 object
 	body      []byte
@@ -51,7 +51,11 @@ func (s *stack) parse(r *http.Request, body []byte) (*call, error) {
 	}
 	form, err := url.ParseQuery(string(body))
 	c.operation = service + ":" + form.Get("Action")
-	c.ask(c.operation, cmp.Or(form.Get("TopicArn"), s.arn(service, "stack/"+form.Get("StackName"))), nil)
+	stack := form.Get("StackName")
+	if parts := strings.Split(stack, "/"); len(parts) > 1 {
+		stack = parts[1] // of an ARN
+	}
+	c.ask(c.operation, cmp.Or(form.Get("TopicArn"), arn(service, "stack/"+stack)), nil)
 	return c, err
 }
 
@@ -120,7 +124,7 @@ func (s *stack) parseJSON(c *call) error {
 	}
 	row := func(action, table string, in input) {
 		partition := cmp.Or(in.Item["pk"]["S"], in.Key["pk"]["S"])
-		c.ask(action, s.arn("dynamodb", "table/"+table), map[string][]string{"dynamodb:LeadingKeys": {fmt.Sprint(partition)}})
+		c.ask(action, arn("dynamodb", "table/"+table), map[string][]string{"dynamodb:LeadingKeys": {fmt.Sprint(partition)}})
 	}
 	for table, items := range in.RequestItems {
 		var writes []map[string]input
@@ -144,11 +148,11 @@ func (s *stack) parseJSON(c *call) error {
 	case in.TableName != "":
 		row(c.operation, in.TableName, in)
 	case in.QueueUrl != "":
-		c.ask(c.operation, s.arn("sqs", path.Base(in.QueueUrl)), nil)
+		c.ask(c.operation, arn("sqs", path.Base(in.QueueUrl)), nil)
 	case in.SecretId != "":
-		c.ask(c.operation, s.arn("secretsmanager", "secret:"+in.SecretId+"-suffix"), nil)
+		c.ask(c.operation, arn("secretsmanager", "secret:"+in.SecretId+"-suffix"), nil)
 	case c.requests == nil:
-		c.ask(c.operation, s.arn("kms", "key/"+path.Base(in.KeyId)), map[string][]string{"kms:SigningAlgorithm": {in.SigningAlgorithm}})
+		c.ask(c.operation, arn("kms", "key/"+path.Base(in.KeyId)), map[string][]string{"kms:SigningAlgorithm": {in.SigningAlgorithm}})
 	}
 	return nil
 }

@@ -15,14 +15,21 @@ import (
 // It reports no time, since that would be the stand-in's.
 func BenchmarkBilled(b *testing.B) {
 	s := newStack(b)
+	invocations := func() (n int) {
+		for _, f := range s.functions {
+			n += len(f.lines("START RequestId"))
+		}
+		return n
+	}
 	count := func(b *testing.B, do func()) {
-		since := s.proxy.watch()
+		since, before := s.proxy.watch(), invocations()
 		for b.Loop() {
 			do()
 		}
 		for unit, total := range billed(b, since()) {
 			b.ReportMetric(total/float64(b.N), unit+"/op")
 		}
+		b.ReportMetric(float64(invocations()-before)/float64(b.N), "invocations/op")
 		b.ReportMetric(0, "ns/op")
 	}
 	b.Run("tick", func(b *testing.B) {
@@ -46,9 +53,7 @@ func billed(t testing.TB, calls []*call) map[string]float64 {
 		items := float64(len(c.requests))
 		writeUnits := items * math.Ceil(float64(len(c.body))/items/1024)
 		switch {
-		case c.who == releaser || action == "ReceiveMessage":
-		case action == "DeleteMessage":
-			units["invocations"]++
+		case c.who == releaser:
 		case action == "PutObject" && strings.Contains(c.requests[0].resource, "evidencebucket"):
 			units["s3-writes"]++
 			units["locked-bytes"] += float64(len(c.body))

@@ -1,11 +1,11 @@
-// Package localstack tests the whole stack on a stand-in for AWS. Its tests have
-// the build tag stack.
+// Package localstack tests the whole stack, as the CDK deploys it on LocalStack.
+// Its tests have the build tag stack, and the one under load also has the tag load.
 //
-// The suite synthesizes the production template, creates its resources on the
-// endpoint in ROLLCALL_TEST_ENDPOINT (by default a moto of its own), and runs the
-// real functions and command line against them. It plays the parts of Lambda, of
-// the schedule, and of the AWS services that send events.
+// LocalStack's own rules, schedule and queue mappings drive the real functions.
+// The package server starts it, with the Python in the folder plugins, and cmd
+// is make localstack. docs/localstack.md says what it does not judge.
 //
-// No stand-in enforces IAM. So each caller has its own access key, and a proxy
-// refuses every call that the template's policies do not allow.
+// LocalStack does not enforce IAM. So the functions and each kind of user call
+// through a proxy, which refuses whatever the template's policies do not allow.
+// The proxy can also hold a call up, or lose its reply.
 package localstack

@@ -3,137 +3,114 @@
 package localstack
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
+	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
-	"os/exec"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
-	"time"
+	"syscall"
+	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 	"github.com/go-json-experiment/json"
 )
 
-// function plays Lambda: one process for each concurrent invocation, kept warm afterwards.
+// function is one of the stack's, as Lambda has it.
 type function struct {
-	name    string
-	timeout time.Duration
-
-	mu   sync.Mutex
-	env  []string
-	idle []*instance
-	log  bytes.Buffer
+	stack      *stack
+	step, name string
 }
 
-type instance struct {
-	events, results chan []byte
-	exited          chan struct{}
-	stop            func()
+func (s *stack) function(t testing.TB, step string) *function {
+	return &function{s, step, s.template.ids[s.template.only(t, "AWS::Lambda::Function", capitalized(step))]}
 }
 
-// Write takes the processes' output, in which each write is whole lines.
-func (f *function) Write(p []byte) (int, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.log.Write(p)
-}
+func capitalized(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
 
 // lines returns the lines of its log that hold all the parts.
 func (f *function) lines(parts ...string) []string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return slices.DeleteFunc(slices.Collect(strings.Lines(f.log.String())), func(line string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) })
-	})
+	log, err := os.ReadFile(filepath.Join(f.stack.local.Dir, "logs", f.name+".log"))
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		f.stack.owner.Error(err)
+	}
+	return slices.DeleteFunc(slices.Collect(strings.Lines(string(log))), func(line string) bool { return !holdsAll(line, parts...) })
 }
 
-// restart ends every process, and gives the next ones more variables. None may be busy.
-func (f *function) restart(env ...string) {
-	f.mu.Lock()
-	idle := f.idle
-	f.idle, f.env = nil, append(f.env, env...)
-	f.mu.Unlock()
-	for _, i := range idle {
-		i.stop()
+// invocations returns how many have had an event that holds all the parts, and the processes of those that have not ended.
+func (f *function) invocations(t testing.TB, parts ...string) (count int, running []int) {
+	pids := map[string]int{}
+	for _, line := range f.lines(" RequestId: ") {
+		// START RequestId: ID Pid: N Event: ..., and END RequestId: ID
+		if fields := strings.SplitN(line, " ", 6); fields[0] == "END" {
+			delete(pids, fields[2])
+		} else if fields[0] == "START" && holdsAll(line, parts...) {
+			count, pids[fields[2]] = count+1, must(strconv.Atoi(fields[4]))(t)
+		}
+	}
+	for _, pid := range pids {
+		running = append(running, pid)
+	}
+	return count, running
+}
+
+// signal sends one to each process that is at work on an event that holds all the parts.
+func (f *function) signal(t testing.TB, signal syscall.Signal, parts ...string) {
+	_, running := f.invocations(t, parts...)
+	if len(running) == 0 {
+		t.Errorf("%s is not at work on %q", f.step, parts)
+	}
+	for _, pid := range running {
+		if err := syscall.Kill(pid, signal); err != nil {
+			t.Error(err)
+		}
 	}
 }
 
-func (f *function) invoke(ctx context.Context, event any) ([]byte, error) {
+// configure updates the function, after which every invocation has a new process.
+func (f *function) configure(t testing.TB, edit func(*lambda.UpdateFunctionConfigurationInput)) {
+	current := func() *lambda.GetFunctionConfigurationOutput {
+		return must(f.stack.lambda.GetFunctionConfiguration(t.Context(), &lambda.GetFunctionConfigurationInput{FunctionName: &f.name}))(t)
+	}
+	update := &lambda.UpdateFunctionConfigurationInput{FunctionName: &f.name, Environment: &types.Environment{Variables: current().Environment.Variables}}
+	edit(update)
+	must(f.stack.lambda.UpdateFunctionConfiguration(t.Context(), update))(t)
+	eventually(t, f.step+"'s update", func() bool { return current().LastUpdateStatus == types.LastUpdateStatusSuccessful })
+}
+
+// restart ends every process, and gives the next ones more variables.
+func (f *function) restart(t testing.TB, env ...string) {
+	f.configure(t, func(update *lambda.UpdateFunctionConfigurationInput) {
+		for _, variable := range env {
+			name, value, _ := strings.Cut(variable, "=")
+			update.Environment.Variables[name] = value
+		}
+	})
+}
+
+// invoke calls it directly, as only an administrator may.
+func (f *function) invoke(ctx context.Context, event any) error {
 	payload, err := json.Marshal(event)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	i, err := f.take()
-	if err != nil {
-		return nil, err
+	result, err := f.stack.lambda.Invoke(ctx, &lambda.InvokeInput{FunctionName: &f.name, Payload: payload})
+	if err == nil && result.FunctionError != nil {
+		err = fmt.Errorf("%s: %s", f.step, result.Payload)
 	}
-	i.events <- payload
-	select {
-	case result := <-i.results:
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		if f.idle = append(f.idle, i); bytes.HasPrefix(result, []byte(`{"errorMessage"`)) {
-			return nil, fmt.Errorf("%s: %s", f.name, result)
-		}
-		return result, nil
-	case <-i.exited:
-		err = fmt.Errorf("%s has exited: %s", f.name, f.lines(`"ERROR"`))
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
-	i.stop()
-	return nil, err
+	return err
 }
 
-func (f *function) take() (*instance, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if last := len(f.idle) - 1; last >= 0 {
-		i := f.idle[last]
-		f.idle = f.idle[:last]
-		return i, nil
-	}
-	i := &instance{events: make(chan []byte, 1), results: make(chan []byte, 1), exited: make(chan struct{})}
-	api := httptest.NewServer(f.runtimeAPI(i))
-	cmd := exec.Command(filepath.Join("..", ".tools", "stack", f.name, "bootstrap"))
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(slices.Clone(f.env), "AWS_LAMBDA_RUNTIME_API="+api.Listener.Addr().String()), f, f
-	if err := cmd.Start(); err != nil {
-		api.Close()
-		return nil, err
-	}
-	go func() {
-		_ = cmd.Wait() // it never ends well
-		close(i.exited)
-	}()
-	i.stop = func() {
-		_ = cmd.Process.Kill()
-		<-i.exited
-		api.Close()
-	}
-	return i, nil
-}
-
-func (f *function) runtimeAPI(i *instance) http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /2018-06-01/runtime/invocation/next", func(w http.ResponseWriter, _ *http.Request) {
-		select {
-		case event := <-i.events:
-			w.Header().Set("Lambda-Runtime-Aws-Request-Id", rand.Text())
-			w.Header().Set("Lambda-Runtime-Deadline-Ms", fmt.Sprint(time.Now().Add(f.timeout).UnixMilli()))
-			_, _ = w.Write(event)
-		case <-i.exited:
-		}
+// setMapping enables or disables what hands the function its queue's messages.
+func (f *function) setMapping(t testing.TB, enabled bool) {
+	s := f.stack
+	id := s.template.ids[s.template.only(t, "AWS::Lambda::EventSourceMapping", capitalized(f.step))]
+	must(s.lambda.UpdateEventSourceMapping(t.Context(), &lambda.UpdateEventSourceMappingInput{UUID: &id, Enabled: &enabled}))(t)
+	want := map[bool]string{true: "Enabled", false: "Disabled"}[enabled]
+	eventually(t, f.step+"'s mapping to be "+want, func() bool {
+		return *must(s.lambda.GetEventSourceMapping(t.Context(), &lambda.GetEventSourceMappingInput{UUID: &id}))(t).State == want
 	})
-	mux.HandleFunc("POST /2018-06-01/runtime/invocation/{id}/{outcome}", func(w http.ResponseWriter, r *http.Request) {
-		result, _ := io.ReadAll(r.Body)
-		i.results <- result
-		w.WriteHeader(http.StatusAccepted)
-	})
-	return mux
 }

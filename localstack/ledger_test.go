@@ -49,9 +49,7 @@ func (s *stack) concurrentEvidence(t *testing.T) {
 // audit first checks all that the suite has logged. The bucket's policy denies
 // the damage that follows, so it takes someone who has removed the policy.
 func (s *stack) audit(t *testing.T) {
-	for _, step := range port.Topics {
-		equal(t, "dead letters", s.length(t, s.DeadLetterQueues[step]), 0)
-	}
+	s.wantNoDeadLetters(t)
 	s.rollcall(t, auditor, 0, "audit")
 
 	records := matching(s.proxy.all(), "s3:PutObject", "records/")
@@ -80,6 +78,6 @@ func (s *stack) metrics(t *testing.T) {
 		}
 	}
 	for _, f := range s.functions {
-		equal(t, f.name+"'s log lines with a credential", len(f.lines(challengetest.Bearer))+len(f.lines("PRIVATE KEY")), 0)
+		equal(t, f.step+"'s log lines with a credential", len(f.lines(challengetest.Bearer))+len(f.lines("PRIVATE KEY")), 0)
 	}
 }

@@ -3,125 +3,156 @@
 package localstack
 
 import (
-	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/kms"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/go-json-experiment/json"
 
+	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/document/documenttest"
 	"github.com/rollcall/rollcall/lib/port"
-	"github.com/rollcall/rollcall/lib/port/aws"
-	"github.com/rollcall/rollcall/localstack/moto"
+	"github.com/rollcall/rollcall/lib/readback"
 )
 
-// change is CloudFormation's event for a custom resource, and the stack's status meanwhile.
-type change struct {
-	RequestType, StackStatus string
-	set                      map[string]string // of the new properties
-	answer                   string            // a part of it
-
-	StackId                                   string //nolint:revive // CloudFormation's own name
-	ResourceProperties, OldResourceProperties map[string]string
-}
-
-// invokeCustom runs the template's own code for a custom resource, under its role.
-func (s *stack) invokeCustom(t *testing.T, name string, changes ...change) {
-	t.Helper()
-	var code any
-	current := map[string]string{}
-	for id, resource := range s.template.Resources {
-		switch {
-		case !strings.HasPrefix(id, "Rollcall"+name):
-		case resource.Type == "AWS::Lambda::Function":
-			code = convert[map[string]any](t, resource.Properties["Code"])["ZipFile"]
-		case resource.Type == "AWS::CloudFormation::CustomResource":
-			for property, value := range properties[map[string]any](s.resolver(t), id) {
-				current[property] = fmt.Sprint(value)
-			}
-		}
-	}
-	for i := range changes {
-		c := &changes[i]
-		c.StackId, c.OldResourceProperties, c.ResourceProperties = s.name, current, maps.Clone(current)
-		maps.Copy(c.ResourceProperties, c.set)
-	}
-	cmd := exec.CommandContext(t.Context(), moto.Python(t), "-I", "testdata/cloudformation.py")
-	cmd.Env, cmd.Stderr = append(s.proxy.env(strings.ToLower(name)), "AWS_DEFAULT_REGION="+moto.Region), t.Output()
-	cmd.Env = slices.DeleteFunc(cmd.Env, func(v string) bool { return v == "AWS_PROFILE=" }) // boto3 would look for a profile with no name
-	cmd.Stdin = bytes.NewReader(encode(t, map[string]any{"Code": code, "Events": changes}))
-	answers := decode[[]string](t, must(cmd.Output())(t))
-	for i, c := range changes {
-		if !strings.Contains(answers[i], c.answer) {
-			t.Errorf("%s of %v in %s: got %q, want %q", c.RequestType, c.set, c.StackStatus, answers[i], c.answer)
-		}
-	}
-}
-
-// start plays CloudFormation for the custom resource that begins the ledger.
-func (s *stack) start(t testing.TB) {
-	answers := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	defer answers.Close()
-	must(s.functions[port.Evidence].invoke(t.Context(), map[string]string{"RequestType": "Create", "ResponseURL": answers.URL}))(t)
+// healthyAtOnce runs straight after the first deployment.
+func (s *stack) healthyAtOnce(t *testing.T) {
+	equal(t, "the stack's status", s.template.status, "CREATE_COMPLETE")
 	s.rollcall(t, operator, 0, "doctor")
+	s.rollcall(t, auditor, 0, "audit")
+	for _, f := range s.functions {
+		equal(t, f.step+"'s errors", f.lines(`"level":"ERROR"`), nil)
+	}
+}
+
+// ask sends a custom resource's deployed function one request, and returns its answer. It costs far less than a deployment.
+func (s *stack) ask(t *testing.T, name, requestType string, set map[string]string) string {
+	current := map[string]string{}
+	for property, value := range properties[map[string]any](s.resolver(t), s.template.only(t, "AWS::CloudFormation::CustomResource", capitalized(name))) {
+		current[property] = fmt.Sprint(value)
+	}
+	wanted := maps.Clone(current)
+	maps.Copy(wanted, set)
+	answers := make(chan string, 1)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var answer struct{ Status, Reason string }
+		err := json.UnmarshalRead(r.Body, &answer)
+		answers <- fmt.Sprint(answer.Status, " ", answer.Reason, " ", err)
+	}))
+	defer receiver.Close()
+	check(t, s.function(t, name).invoke(t.Context(), map[string]any{
+		"RequestType": requestType, "ResponseURL": receiver.URL, "StackId": s.name, "RequestId": rand.Text(), "LogicalResourceId": name,
+		"OldResourceProperties": current, "ResourceProperties": wanted,
+	}))
+	if len(answers) == 0 {
+		t.Fatalf("%s sent no answer", name)
+	}
+	return <-answers
 }
 
 // guard comes after the rotation, when the stack has two of each key.
 func (s *stack) guard(t *testing.T) {
-	update := func(property, value, answer string) change {
-		return change{RequestType: "Update", StackStatus: "UPDATE_IN_PROGRESS", set: map[string]string{property: value}, answer: answer}
+	for _, c := range [][3]string{
+		{"LedgerKeys", "10", "SUCCESS"},
+		{"AuthorityKeys", "inventory manifest profile", "SUCCESS"},
+		{"LedgerKeys", "1", "FAILED LedgerKeys would fall from 2 to 1"},
+		{"ContractKeys", "1", "FAILED ContractKeys would fall"},
+		{"AuthorityKeys", "manifest", "FAILED AuthorityKeys lacks inventory"},
+		{"RootKey", "another", "FAILED The root key has changed"},
+		{"Stage", "dev", "FAILED A production stack cannot"},
+	} {
+		if answer := s.ask(t, "guard", "Update", map[string]string{c[0]: c[1]}); !strings.HasPrefix(answer, c[2]) {
+			t.Errorf("%s=%s: got %q, want %q", c[0], c[1], answer, c[2])
+		}
 	}
-	rollback := update("LedgerKeys", "1", "SUCCESS")
-	rollback.StackStatus = "UPDATE_ROLLBACK_IN_PROGRESS"
-	s.invokeCustom(t, "Guard",
-		change{RequestType: "Create", answer: "SUCCESS"},
-		update("LedgerKeys", "10", "SUCCESS"),
-		update("AuthorityKeys", "inventory manifest profile", "SUCCESS"),
-		update("LedgerKeys", "1", "FAILED LedgerKeys would fall from 2 to 1"),
-		update("ContractKeys", "1", "FAILED ContractKeys would fall"),
-		update("AuthorityKeys", "manifest", "FAILED AuthorityKeys lacks inventory"),
-		update("RootKey", "another", "FAILED The root key has changed"),
-		update("Stage", "dev", "FAILED A production stack cannot"),
-		rollback,
-		change{RequestType: "Delete", answer: "SUCCESS"},
-	)
+	if answer := s.ask(t, "guard", "Delete", nil); !strings.HasPrefix(answer, "SUCCESS") {
+		t.Errorf("deleting the guard: %s", answer)
+	}
 }
 
-// teardown makes a dev stack's stores beside the production one's.
+// refusedUpdate changes the root, so the guard would refuse the way back too, did it not know a rollback.
+func (s *stack) refusedUpdate(t *testing.T) {
+	d, before := s.newSite(t, 1).release(), s.template
+	another := publicKeyFile(t, must(document.GenerateKey(document.Ed25519, "root"))(t))
+	documenttest.WantError(t, s.tryDeploy(t, append(withKeys(3), "-root-key", another)...), "The root key has changed")
+
+	equal(t, "the stack's status", s.template.status, "UPDATE_ROLLBACK_COMPLETE")
+	equal(t, "its resources", s.template.ids, before.ids)
+	equal(t, "its outputs", s.template.outputs, before.outputs)
+	equal(t, "its template", s.template.Resources, before.Resources)
+	d.verify(readback.Pass, readback.ReasonComplete)
+	s.rollcall(t, auditor, 0, "audit")
+}
+
+// teardown destroys a dev stack that has evidence, uploads and secrets.
 func (s *stack) teardown(t *testing.T) {
-	ctx, dev := t.Context(), emptyStack(t, moto.Server{Endpoint: *s.admin.BaseEndpoint})
-	dev.template = dev.synthesize(t, "-stage", "dev")
-	dev.resolver(t).publishOutputs(false)
-	access := dev.resolver(t).access()
-	access.denials = nil // CloudFormation deletes the bucket's policy first
-	dev.proxy.change(func() { dev.proxy.access = access })
+	ctx, secrets := t.Context(), secretsmanager.NewFromConfig(s.admin)
+	neighbor := strings.TrimSuffix(s.SecretPrefix, "/") + "-other/token"
+	must(secrets.CreateSecret(ctx, &secretsmanager.CreateSecretInput{Name: &neighbor, SecretString: new("token")}))(t)
+	check(t, errors.Join(s.store.Transit.Create(ctx, "uploads/1", []byte("file")), s.store.Secrets.Put(ctx, "old", []byte("token"))))
 
-	store := must(aws.Find(ctx, s.admin, dev.name))(t)
-	for _, version := range []string{"first", "second"} {
-		check(t, store.Objects.Update(ctx, "ledger/checkpoint", func([]byte) ([]byte, error) { return []byte(version), nil }))
-	}
-	check(t, errors.Join(store.Transit.Create(ctx, "uploads/1", []byte("file")), store.Secrets.Put(ctx, "old", []byte("token")), s.store.Secrets.Put(ctx, "old", []byte("token"))))
-	left := func() (n int) {
-		for _, bucket := range []string{store.Settings.EvidenceBucket, store.Settings.TransitBucket} {
-			page := must(s.s3.ListObjectVersions(ctx, &s3.ListObjectVersionsInput{Bucket: &bucket}))(t)
-			n += len(page.Versions) + len(page.DeleteMarkers)
-		}
-		if _, err := store.Secrets.Get(ctx, "old"); !errors.Is(err, port.ErrNotFound) {
-			n++
-		}
-		return n
-	}
+	// An update to production deletes the resource too, while the stack is not being deleted.
+	since := s.proxy.watch()
+	equal(t, "the answer", strings.Fields(s.ask(t, "teardown", "Delete", nil))[0], "SUCCESS")
+	equal(t, "what it then deletes", len(matching(since(), "s3:DeleteObjectVersion"))+len(matching(since(), "secretsmanager:DeleteSecret")), 0)
 
-	dev.invokeCustom(t, "Teardown", change{RequestType: "Delete", StackStatus: "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS", answer: "SUCCESS"})
-	equal(t, "what an update to production leaves", left(), 4)
-	dev.invokeCustom(t, "Teardown", change{RequestType: "Delete", StackStatus: "DELETE_IN_PROGRESS", answer: "SUCCESS"})
-	equal(t, "what deleting the stack leaves", left(), 0)
-	must(s.store.Secrets.Get(ctx, "old"))(t)
-	dev.callsAreAllowed(t)
+	// The bucket's policy bans deletes. It is lifted here only once CloudFormation has really deleted it.
+	access := s.resolver(t).access()
+	access.denials = nil
+	s.proxy.intercept(t, func(c *call) bool {
+		if c.who == "teardown" {
+			if _, err := s.s3.GetBucketPolicy(ctx, &s3.GetBucketPolicyInput{Bucket: &s.EvidenceBucket}); err != nil {
+				s.proxy.enforce(access)
+			}
+		}
+		return false
+	})
+	check(t, s.local.Destroy(ctx, s.assembly))
+
+	// LocalStack would empty a bucket itself, which CloudFormation does not.
+	for _, bucket := range []string{s.EvidenceBucket, s.TransitBucket} {
+		if !slices.ContainsFunc(matching(since(), "s3:DeleteObjectVersion"), func(c *call) bool { return strings.Contains(c.requests[0].resource, bucket) }) {
+			t.Errorf("the teardown did not empty %s", bucket)
+		}
+	}
+	s.wantNothingLeft(t)
+	for _, key := range slices.Concat(s.ContractKeys, s.LedgerKeys) {
+		equal(t, "a key's state", must(kms.NewFromConfig(s.admin).DescribeKey(ctx, &kms.DescribeKeyInput{KeyId: &key}))(t).KeyMetadata.KeyState, "PendingDeletion")
+	}
+	var left []string
+	for _, secret := range must(secrets.ListSecrets(ctx, nil))(t).SecretList {
+		left = append(left, *secret.Name)
+	}
+	equal(t, "secrets", left, []string{neighbor})
+	if _, err := s.store.Secrets.Get(ctx, "old"); !errors.Is(err, port.ErrNotFound) {
+		t.Errorf("reading a secret of the stack: %v", err)
+	}
+	_, err := cloudformation.NewFromConfig(s.admin).DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &s.name})
+	documenttest.WantError(t, err, "does not exist")
+}
+
+func (s *stack) wantNothingLeft(t *testing.T) {
+	t.Helper()
+	ctx := t.Context()
+	for _, bucket := range must(s.s3.ListBuckets(ctx, nil))(t).Buckets {
+		if strings.HasPrefix(*bucket.Name, s.name) {
+			t.Errorf("the bucket %s is left", *bucket.Name)
+		}
+	}
+	equal(t, "tables", len(must(dynamodb.NewFromConfig(s.admin).ListTables(ctx, nil))(t).TableNames), 0)
+	equal(t, "queues", len(must(s.sqs.ListQueues(ctx, &sqs.ListQueuesInput{QueueNamePrefix: &s.name}))(t).QueueUrls), 0)
+	equal(t, "functions", len(must(s.lambda.ListFunctions(ctx, &lambda.ListFunctionsInput{}))(t).Functions), 0)
 }

@@ -71,8 +71,8 @@ func (s *stack) reindex(t *testing.T) {
 
 // authorityKeys has the release role sign with the stack's own KMS keys.
 func (s *stack) authorityKeys(t *testing.T) {
-	d, r := s.newSite(t, 1), s.resolver(t)
-	arnOf := func(name string) string { return convert[string](t, r.resolve(r.Outputs["AuthorityKey"+name].Value)) }
+	d := s.newSite(t, 1)
+	arnOf := func(name string) string { return s.template.outputs["AuthorityKey"+name] }
 	d.release(func(p *trust.Policy) {
 		for name, role := range map[string]*[]string{"manifest": &p.Roles.Manifest, "inventory": &p.Roles.Inventory} {
 			key := must(document.NewKey(must(aws.OpenKey(t.Context(), s.admin, arnOf(name)))(t).Public()))(t)

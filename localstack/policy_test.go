@@ -118,7 +118,7 @@ func (r resolver) access() *access {
 		Roles                     []string
 	}
 	for id, p := range each[attached](r, "AWS::IAM::Policy") {
-		a.identities[nameBefore("Role", id)] = identity{r.get(p.Roles[0]).arn, p.PolicyDocument}
+		a.identities[nameBefore("Role", id)] = identity{arn("AWS::IAM::Role", p.Roles[0]), p.PolicyDocument}
 	}
 	for id, p := range each[attached](r, "AWS::IAM::ManagedPolicy") {
 		name := nameBefore("Policy", id) // the release role has a policy of its own too
@@ -128,7 +128,7 @@ func (r resolver) access() *access {
 		for id, p := range each[attached](r, "AWS::"+kind) {
 			for _, s := range append(p.PolicyDocument.Statement, p.KeyPolicy.Statement...) {
 				if kind == "KMS::Key" {
-					s.Resource = oneOrMore{r.get(id).arn} // in a key's policy, * is that key
+					s.Resource = oneOrMore{r.arnOf(id)} // in a key's policy, * is that key
 				}
 				if s.Effect == "Deny" {
 					a.denials = append(a.denials, s)
@@ -143,6 +143,16 @@ func (r resolver) access() *access {
 func nameBefore(word, id string) string {
 	name, _, _ := strings.Cut(strings.TrimPrefix(id, "Rollcall"), word)
 	return strings.ToLower(name)
+}
+
+// refusal says why a call is not allowed, or is empty.
+func (a *access) refusal(c *call) string {
+	for _, r := range c.requests {
+		if !a.allows(c.who, r) {
+			return fmt.Sprintf("%s may not %s on %s %v", c.who, r.action, r.resource, r.context)
+		}
+	}
+	return ""
 }
 
 // allows takes a call to come over TLS, as the SDK's do on AWS, unless it says otherwise.

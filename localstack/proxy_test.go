@@ -4,12 +4,12 @@ package localstack
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -18,30 +18,39 @@ import (
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"github.com/rollcall/rollcall/localstack/moto"
+	"github.com/rollcall/rollcall/localstack/server"
 )
 
 // proxy stands before the endpoint, keeps every call, and refuses what IAM would.
 type proxy struct {
-	url string
+	url   string
+	roles sync.Map // the functions' names, by their access keys
 
 	mu        sync.Mutex
 	access    *access
 	calls     []*call
 	forbidden []string
+	deploying bool                         // the policies are changing
+	deferred  []*call                      // what the old ones would have refused meanwhile
 	before    func(*call) (loseReply bool) // may also hold a call up
 }
 
-func (s *stack) startProxy(t testing.TB, endpoint string) {
-	target := must(url.Parse(endpoint))(t)
+func (s *stack) startProxy(t testing.TB) {
+	s.proxy.access = &access{}
 	transport := &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return // the caller has gone
 		}
+		var admin sdk.Config
+		s.proxy.change(func() { admin = s.admin })
 		c, err := s.parse(r, body)
+		if err == nil {
+			c.who, err = s.caller(admin, c.who)
+		}
 		if err != nil {
 			t.Error(err)
 			return
@@ -51,8 +60,9 @@ func (s *stack) startProxy(t testing.TB, endpoint string) {
 			return
 		}
 		lose := s.proxy.consult(c)
-		out := r.Clone(r.Context())
-		out.URL.Scheme, out.URL.Host, out.Host, out.RequestURI = target.Scheme, target.Host, target.Host, ""
+		// A call that has been made takes effect, even if its caller dies.
+		out, host := r.Clone(context.WithoutCancel(r.Context())), strings.TrimPrefix(*admin.BaseEndpoint, "http://")
+		out.URL.Scheme, out.URL.Host, out.Host, out.RequestURI = "http", host, host, ""
 		out.Body = io.NopCloser(bytes.NewReader(body))
 		if len(body) == 0 {
 			out.Body = nil
@@ -74,8 +84,26 @@ func (s *stack) startProxy(t testing.TB, endpoint string) {
 		w.WriteHeader(reply.StatusCode)
 		_, _ = w.Write(answer)
 	}))
-	t.Cleanup(server.Close)
-	s.proxy.url = server.URL
+	t.Cleanup(front.Close)
+	s.proxy.url = front.URL
+}
+
+// caller names whoever has an access key. A person's key is the name itself, and a function has its role's from STS.
+func (s *stack) caller(cfg sdk.Config, key string) (string, error) {
+	if key != strings.ToUpper(key) {
+		return key, nil
+	}
+	if name, known := s.proxy.roles.Load(key); known {
+		return fmt.Sprint(name), nil
+	}
+	cfg.Credentials = credentials.NewStaticCredentialsProvider(key, "testing", "")
+	identity, err := sts.NewFromConfig(cfg).GetCallerIdentity(context.Background(), nil)
+	if err != nil {
+		return "", err
+	}
+	_, role, _ := strings.Cut(*identity.Arn, "assumed-role/"+s.name+"-")
+	s.proxy.roles.Store(key, nameBefore("Role", role))
+	return nameBefore("Role", role), nil
 }
 
 func (p *proxy) consult(c *call) bool {
@@ -85,17 +113,33 @@ func (p *proxy) consult(c *call) bool {
 	return before != nil && before(c)
 }
 
-// allows judges a call by the policies of the moment.
+// allows judges a call by the policies of the moment. During a deployment either
+// the old policies or the new may allow it, so enforce has the last word.
 func (p *proxy) allows(c *call) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, r := range c.requests {
-		if !p.access.allows(c.who, r) {
-			p.forbidden = append(p.forbidden, fmt.Sprintf("%s may not %s on %s %v", c.who, r.action, r.resource, r.context))
-			return false
-		}
+	refusal := p.access.refusal(c)
+	switch {
+	case refusal == "":
+	case p.deploying:
+		p.deferred = append(p.deferred, &call{who: c.who, requests: slices.Clone(c.requests)})
+	default:
+		p.forbidden = append(p.forbidden, refusal)
+		return false
 	}
 	return true
+}
+
+// enforce puts new policies in force.
+func (p *proxy) enforce(a *access) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.deferred {
+		if refusal := a.refusal(c); refusal != "" {
+			p.forbidden = append(p.forbidden, refusal+" during a deployment")
+		}
+	}
+	p.access, p.deploying, p.deferred = a, false, nil
 }
 
 func deny(w http.ResponseWriter, c *call) {
@@ -164,12 +208,12 @@ func barrier(t testing.TB, n int64) func() {
 
 // config is for a client in this process that calls as who.
 func (p *proxy) config(who string) sdk.Config {
-	cfg := moto.Server{Endpoint: p.url}.Config()
+	cfg := server.Server{Endpoint: p.url}.Config()
 	cfg.Credentials = credentials.NewStaticCredentialsProvider(who, "testing", "")
 	return cfg
 }
 
 // env is the same for another process. It passes on nothing of the user's.
 func (p *proxy) env(who string) []string {
-	return append(moto.Server{Endpoint: p.url}.Env(), "AWS_ACCESS_KEY_ID="+who)
+	return append(server.Server{Endpoint: p.url}.Env(), "AWS_ACCESS_KEY_ID="+who)
 }

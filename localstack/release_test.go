@@ -6,15 +6,16 @@ import (
 	"bytes"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"math"
 	"net/http"
+	"net/url"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/aws/aws-lambda-go/events"
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -114,13 +115,15 @@ func (s *stack) checkLocked(t *testing.T, key string) {
 	}
 }
 
-// query plays the function URL.
+// query calls the function URL. Not every system resolves a name under localhost, so it goes in the header alone.
 func (s *stack) query(t *testing.T, path, query string) string {
-	request := events.LambdaFunctionURLRequest{Version: "2.0", RawPath: path, RawQueryString: query}
-	request.RequestContext.DomainName, request.RequestContext.HTTP.Method = "api.example", http.MethodGet
-	response := decode[events.LambdaFunctionURLResponse](t, must(s.functions[port.Evidence].invoke(t.Context(), request))(t))
+	request := must(http.NewRequest(http.MethodGet, s.local.Endpoint+path+"?"+query, nil))(t)
+	request.Host = must(url.Parse(s.APIURL))(t).Host
+	response, err := http.DefaultClient.Do(request)
+	check(t, err)
+	defer response.Body.Close()
 	equal(t, "the status of "+path, response.StatusCode, http.StatusOK)
-	return response.Body
+	return string(must(io.ReadAll(response.Body))(t))
 }
 
 func (s *stack) fourVerdicts(t *testing.T) {

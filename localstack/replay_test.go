@@ -8,10 +8,13 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
+	"github.com/rollcall/rollcall/lib/port/aws/awstest"
 	"github.com/rollcall/rollcall/lib/readback"
 )
 
@@ -22,7 +25,7 @@ func (s *stack) replayAfterRestart(t *testing.T) {
 	d.claims(fixedJTI)
 	d.release()
 	for _, f := range s.functions {
-		f.restart()
+		f.restart(t)
 	}
 	d.verify(readback.Fail, readback.ReasonReplay)
 }
@@ -53,9 +56,15 @@ func (s *stack) race(t *testing.T) {
 		together()
 		return d.Tokens(nonce, fixedJTI)
 	})
+	// The queue's mapping would not run so many at once.
+	request := encode(t, pipeline.Request{Deployment: d.Deployment, Trigger: "race"})
+	var invocations errgroup.Group
 	for range racers {
-		s.send(t, s.Queues[port.Verify], encode(t, pipeline.Request{Deployment: d.Deployment, Trigger: "race"}))
+		invocations.Go(func() error {
+			return s.functions[port.Verify].invoke(t.Context(), events.SQSEvent{Records: []events.SQSMessage{{Body: string(request)}}})
+		})
 	}
+	check(t, invocations.Wait())
 	reasons := map[string]int{}
 	for _, r := range d.runs(racers) {
 		reasons[r.Reason]++
@@ -70,16 +79,12 @@ func (s *stack) recreatedReplayTable(t *testing.T) {
 	must(tables.DeleteTable(t.Context(), &dynamodb.DeleteTableInput{TableName: &s.ReplayTable}))(t)
 	d.verify(readback.Error, pipeline.ReasonReplayStore)
 
-	for id, resource := range s.created {
-		if resource.ref == s.ReplayTable {
-			s.resolver(t).createTable(id, s.ReplayTable)
-		}
-	}
+	awstest.CreateTable(t, s.admin, s.ReplayTable, "pk")
 	for _, process := range []string{"warm", "cold"} {
 		if r := d.verify(readback.Error, pipeline.ReasonReplayStore); !strings.Contains(r.Detail, "not the table") {
 			t.Errorf("a %s process said %q", process, r.Detail)
 		}
-		s.functions[port.Verify].restart()
+		s.functions[port.Verify].restart(t)
 	}
 	if advice := s.rollcall(t, operator, 1, "doctor"); !bytes.Contains(advice, []byte("rollcall recover")) {
 		t.Errorf("doctor did not say how to mend it:\n%s", advice)

@@ -80,10 +80,14 @@ func (d *site) documents(edits ...func(*trust.Policy)) []*document.Envelope {
 
 // release deploys the site, and checks that the run that follows passes.
 func (d *site) release(edits ...func(*trust.Policy)) *site {
-	check(d.T, d.stack.reader.SetCredentials(d.T.Context(), d.Deployment, d.credentials))
-	d.submit(record.Admitted, d.documents(edits...)...)
+	d.admit(edits...)
 	d.wantRun("release", readback.Pass, readback.ReasonComplete)
 	return d
+}
+
+func (d *site) admit(edits ...func(*trust.Policy)) {
+	check(d.T, d.stack.reader.SetCredentials(d.T.Context(), d.Deployment, d.credentials))
+	d.submit(record.Admitted, d.documents(edits...)...)
 }
 
 func (d *site) submit(status string, documents ...*document.Envelope) {
@@ -111,24 +115,32 @@ func (d *site) verify(status readback.Status, reason string) *record.Record {
 	return d.wantRun("release", status, reason)
 }
 
-// runs waits for n more runs to be logged and acted on, and returns all that are new.
-func (d *site) runs(n int) (records []*record.Record) {
-	d.T.Helper()
-	var leaves []ledger.Leaf
+func (d *site) leaves(t testing.TB) (leaves []ledger.Leaf) {
 	filter := ledger.Filter{AgentID: d.AgentID, Environment: d.Environment, Kind: record.KindVerification}
+	for leaf, err := range d.stack.reader.Ledger.Leaves(t.Context(), filter) {
+		leaves = append(leaves, must(leaf, err)(t))
+	}
+	return leaves
+}
+
+// logged returns the runs in the ledger that runs has not yet returned.
+func (d *site) logged(t testing.TB) (records []*record.Record) {
+	for _, leaf := range d.leaves(t)[d.seen:] {
+		records = append(records, must(d.stack.reader.ReadRecord(t.Context(), leaf.RecordSHA256))(t))
+	}
+	return records
+}
+
+// runs waits for n more runs to be logged and acted on, and returns all that are new.
+func (d *site) runs(n int) []*record.Record {
+	d.T.Helper()
 	eventually(d.T, fmt.Sprintf("%d more runs of %s", n, d.AgentID), func() bool {
 		d.stack.drain(d.T)
-		leaves = nil
-		for leaf, err := range d.stack.reader.Ledger.Leaves(d.T.Context(), filter) {
-			leaves = append(leaves, must(leaf, err)(d.T))
-		}
-		return len(leaves) >= d.seen+n
+		return len(d.leaves(d.T)) >= d.seen+n
 	})
 	d.stack.drain(d.T)
-	for _, leaf := range leaves[d.seen:] {
-		records = append(records, must(d.stack.reader.ReadRecord(d.T.Context(), leaf.RecordSHA256))(d.T))
-	}
-	d.seen = len(leaves)
+	records := d.logged(d.T)
+	d.seen += len(records)
 	return records
 }
 

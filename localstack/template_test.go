@@ -4,23 +4,23 @@ package localstack
 
 import (
 	"maps"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strconv"
+	"path"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 
-	"github.com/rollcall/rollcall/lib/document"
-	"github.com/rollcall/rollcall/lib/port"
+	"github.com/rollcall/rollcall/localstack/server"
 )
 
-// template is a synthesized CloudFormation template.
+// template is what CloudFormation says that a stack has. The suite reads policies
+// from here and not from IAM, since LocalStack does not update a managed policy.
 type template struct {
 	Resources map[string]resource
-	Outputs   map[string]struct{ Value any }
+
+	ids     map[string]string // what Ref gives, by logical id
+	outputs map[string]string
+	status  string
 }
 
 type resource struct {
@@ -28,57 +28,67 @@ type resource struct {
 	Properties map[string]any
 }
 
-// program is where a built program is kept, so that go build can skip what is up to date.
-func program(t testing.TB, name string) string {
-	return must(filepath.Abs(filepath.Join("..", ".tools", "stack", name)))(t)
+func (s *stack) describe(t testing.TB) *template {
+	ctx, stacks := t.Context(), cloudformation.NewFromConfig(s.admin)
+	tpl := decode[*template](t, []byte(*must(stacks.GetTemplate(ctx, &cloudformation.GetTemplateInput{StackName: &s.name}))(t).TemplateBody))
+	tpl.ids = map[string]string{
+		"AWS::Partition": "aws", "AWS::Region": server.Region, "AWS::AccountId": server.Account, "AWS::StackId": arn("cloudformation", "stack/"+s.name),
+	}
+	for _, r := range must(stacks.DescribeStackResources(ctx, &cloudformation.DescribeStackResourcesInput{StackName: &s.name}))(t).StackResources {
+		tpl.ids[*r.LogicalResourceId] = *r.PhysicalResourceId
+	}
+	described := must(stacks.DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &s.name}))(t).Stacks[0]
+	tpl.status, tpl.outputs = string(described.StackStatus), map[string]string{}
+	for _, output := range described.Outputs {
+		tpl.outputs[*output.OutputKey] = *output.OutputValue
+	}
+	return tpl
 }
 
-func build(t testing.TB) {
-	builds := [][]string{
-		{"-C", "../infra/cdk", "build", "-buildvcs=false", "-o", program(t, "../cdk-app"), "./app"},
-		{"build", "-buildvcs=false", "-o", program(t, "rollcall"), "../cmd/rollcall"},
-	}
-	for _, step := range port.Topics {
-		builds = append(builds, []string{"build", "-buildvcs=false", "-tags", "lambda.norpc", "-o", program(t, string(step)+"/bootstrap"), "../functions/" + string(step)})
-	}
-	for _, args := range builds {
-		run(t, exec.Command("go", args...))
-	}
-}
-
-func run(t testing.TB, cmd *exec.Cmd) {
+// only returns the logical id of the one resource of a type whose name in the construct starts so.
+func (tpl *template) only(t testing.TB, kind, name string) string {
 	t.Helper()
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", cmd, err, output)
+	var found []string
+	for id, r := range tpl.Resources {
+		if r.Type == kind && strings.HasPrefix(id, "Rollcall"+name) {
+			found = append(found, id)
+		}
 	}
+	if len(found) != 1 {
+		t.Fatalf("got %q, want one %s named %s", found, kind, name)
+	}
+	return found[0]
 }
 
-func (s *stack) synthesize(t testing.TB, settings ...string) *template {
-	out := t.TempDir()
-	cmd := exec.Command(program(t, "../cdk-app"), "-stack", s.name, "-out", out, "-functions", program(t, "."),
-		"-root-key", write(t, must(document.Canonical(s.root.Key().JWK()))(t)),
-		"-retention-days", strconv.Itoa(retentionDays))
-	cmd.Args = append(cmd.Args, settings...)
-	cmd.Env = append(os.Environ(), "CDK_VALIDATION=false") // it is slow, and the construct's tests run it
-	run(t, cmd)
-	return decode[*template](t, must(os.ReadFile(filepath.Join(out, s.name+".template.json")))(t))
+func arn(service, name string) string {
+	return strings.Join([]string{"arn:aws", service, server.Region, server.Account, name}, ":")
 }
 
-// created is what the intrinsic functions give for a resource.
-type created struct{ ref, arn string }
-
-// resolver evaluates a template, creating each resource when it is first named.
+// resolver puts the deployed resources' names in place of a template's references.
 type resolver struct {
-	*stack
 	t testing.TB
 	*template
 }
 
-func (r resolver) get(id string) created {
-	if _, exists := r.created[id]; !exists {
-		r.created[id] = r.create(id)
+func (s *stack) resolver(t testing.TB) resolver { return resolver{t, s.template} }
+
+func (r resolver) arnOf(id string) string {
+	switch kind, name := r.Resources[id].Type, r.ids[id]; kind {
+	case "AWS::S3::Bucket":
+		return "arn:aws:s3:::" + name
+	case "AWS::DynamoDB::Table":
+		return arn("dynamodb", "table/"+name)
+	case "AWS::KMS::Key":
+		return arn("kms", "key/"+name)
+	case "AWS::SQS::Queue":
+		return arn("sqs", path.Base(name))
+	case "AWS::Events::EventBus":
+		return arn("events", "event-bus/"+name)
+	case "AWS::Lambda::Function":
+		return arn("lambda", "function:"+name)
+	default:
+		return arn(kind, name) // policies only compare it with itself
 	}
-	return r.created[id]
 }
 
 func (r resolver) resolve(value any) any {
@@ -106,9 +116,9 @@ func (r resolver) resolve(value any) any {
 func (r resolver) intrinsic(name string, argument any) string {
 	switch name {
 	case "Ref":
-		return r.get(convert[string](r.t, argument)).ref
+		return r.ids[convert[string](r.t, argument)]
 	case "Fn::GetAtt":
-		return r.get(convert[[]string](r.t, argument)[0]).arn
+		return r.arnOf(convert[[]string](r.t, argument)[0])
 	case "Fn::Join":
 		parts := convert[[]any](r.t, argument)
 		return strings.Join(convert[[]string](r.t, parts[1]), convert[string](r.t, parts[0]))
@@ -133,22 +143,4 @@ func each[T any](r resolver, kind string) map[string]T {
 		}
 	}
 	return found
-}
-
-func decode[T any](t testing.TB, text []byte) (value T) {
-	t.Helper()
-	if err := json.Unmarshal(text, &value); err != nil {
-		t.Fatalf("%v in %.2000s", err, text)
-	}
-	return value
-}
-
-func encode(t testing.TB, value any) []byte { return must(json.Marshal(value))(t) }
-
-func convert[T any](t testing.TB, value any) T { return decode[T](t, encode(t, value)) }
-
-func write(t testing.TB, data []byte) string {
-	path := filepath.Join(t.TempDir(), "file")
-	check(t, os.WriteFile(path, data, 0o600))
-	return path
 }

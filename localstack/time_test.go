@@ -87,6 +87,12 @@ func (s *stack) schedule(t *testing.T) {
 		{RowKey: port.RowKey{Partition: "ledger/state", Sort: "turn"}, Version: document.MaxInteger - longAgo.UnixMicro(), Value: []byte("waiting")},
 	}
 	check(t, s.store.Rows.Put(t.Context(), leftovers...))
+	// Nor has any pass over the locks been made, or any probe sent, as after a long time without ticks.
+	for _, partition := range []string{"locks", "ledger/probes"} {
+		for row, err := range s.store.Rows.Query(t.Context(), port.Range{Partition: partition}) {
+			check(t, s.store.Rows.Delete(t.Context(), must(row, err)(t).RowKey))
+		}
+	}
 	s.tick(t)
 
 	reasons := map[string]string{}
@@ -105,7 +111,9 @@ func (s *stack) rotation(t *testing.T) {
 	saved := filepath.Join(t.TempDir(), "checkpoint")
 	s.rollcall(t, auditor, 0, "audit", "--save-checkpoint", saved)
 
-	s.deploy(t, 2)
+	s.deploy(t, withKeys(2)...)
+	s.debounce(t, "0s")
+	equal(t, "the stack's status", s.template.status, "UPDATE_COMPLETE")
 	signs := func(calls []*call, keys []string) [2]bool {
 		return [2]bool{len(matching(calls, "kms:Sign", path.Base(keys[0]))) > 0, len(matching(calls, "kms:Sign", path.Base(keys[1]))) > 0}
 	}

@@ -25,13 +25,13 @@ import (
 	"github.com/rollcall/rollcall/lib/port/aws/awstest"
 	"github.com/rollcall/rollcall/lib/service"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
-	"github.com/rollcall/rollcall/localstack/moto"
+	"github.com/rollcall/rollcall/localstack/server"
 )
 
-// TestStackScripts runs against a stack named prod on moto, whose root key is kms:alias/root.
+// TestStackScripts runs against a stack named prod on LocalStack, whose root key is kms:alias/root.
 func TestStackScripts(t *testing.T) {
-	server := moto.Start(t)
-	stack := deployStack(t, server)
+	local := server.Start(t)
+	stack := deployStack(t, local)
 	replayTable, db := &stack.Settings.ReplayTable, dynamodb.NewFromConfig(stack.Config)
 	trusttest.Must(db.UpdateTimeToLive(t.Context(), &dynamodb.UpdateTimeToLiveInput{
 		TableName: replayTable, TimeToLiveSpecification: &tables.TimeToLiveSpecification{AttributeName: new("expires_at"), Enabled: new(true)},
@@ -47,12 +47,12 @@ func TestStackScripts(t *testing.T) {
 			dead.Queues = dead.DeadLetterQueues
 			ts.Check(trusttest.Must(aws.Open(stack.Config, &dead))(t).Queue.Send(t.Context(), port.Verify, []byte("x"), 0))
 		},
-	}, server.Env()...)
+	}, local.Env()...)
 	testscript.Run(t, scripts)
 }
 
-func deployStack(t *testing.T, server moto.Server) *aws.Stack {
-	ctx, cfg := t.Context(), server.Config()
+func deployStack(t *testing.T, local server.Server) *aws.Stack {
+	ctx, cfg := t.Context(), local.Config()
 	s := awstest.Provision(t, cfg).Settings
 
 	rootARN := awstest.CreateKey(t, cfg)

@@ -21,13 +21,13 @@ import (
 	"github.com/rollcall/rollcall/lib/port/memory"
 	"github.com/rollcall/rollcall/lib/query/querytest"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
-	"github.com/rollcall/rollcall/localstack/moto"
+	"github.com/rollcall/rollcall/localstack/server"
 )
 
 const latency = 10 * time.Millisecond
 
 // cloud answers the AWS calls of a run from memory, each after the same latency.
-// moto is too slow to time, and one call of a port can be many of AWS's.
+// LocalStack is too slow to time, and one call of a port can be many of AWS's.
 type cloud struct {
 	*querytest.Store
 	b        *bench
@@ -51,7 +51,7 @@ func newCloud(b *bench) *cloud {
 
 func (c *cloud) env() []string {
 	settings := trusttest.Must(document.Canonical(c.settings))(c.b)
-	return append(moto.Server{Endpoint: c.url}.Env(), "ROLLCALL_STACK="+string(settings), "ROLLCALL_DEBOUNCE=0s")
+	return append(server.Server{Endpoint: c.url}.Env(), "ROLLCALL_STACK="+string(settings), "ROLLCALL_DEBOUNCE=0s")
 }
 
 // tally returns the calls since the last tally, and the longest chain of them in

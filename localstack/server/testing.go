@@ -23,20 +23,26 @@ func Start(t testing.TB, env ...string) Server {
 		if err := Stop(s.Dir); err != nil {
 			t.Error(err)
 		}
-		log, err := os.ReadFile(filepath.Join(s.Dir, "localstack.log"))
-		if err != nil {
-			t.Error(err)
-		}
-		for line := range bytes.Lines(log) {
-			if bytes.Contains(line, []byte("not on loopback")) {
-				t.Errorf("LocalStack %s", line)
-			}
-		}
+		s.WantIsolated(t)
 		if t.Failed() {
 			t.Logf("LocalStack's log ends:\n%s", s.LogTail())
 		}
 	})
 	return s
+}
+
+// WantIsolated fails the test if LocalStack has tried to reach anything but loopback.
+func (s Server) WantIsolated(t testing.TB) {
+	t.Helper()
+	log, err := os.ReadFile(filepath.Join(s.Dir, "localstack.log"))
+	if err != nil {
+		t.Error(err)
+	}
+	for line := range bytes.Lines(log) {
+		if bytes.Contains(line, []byte("not on loopback")) {
+			t.Errorf("LocalStack %s", line)
+		}
+	}
 }
 
 // Make brings the Makefile's targets up to date.

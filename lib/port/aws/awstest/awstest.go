@@ -1,4 +1,4 @@
-// Package awstest makes a stack's resources on moto, and fakes what moto cannot do.
+// Package awstest makes a stack's resources on LocalStack, and fakes what LocalStack cannot do.
 package awstest
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/port/aws"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
-	"github.com/rollcall/rollcall/localstack/moto"
+	"github.com/rollcall/rollcall/localstack/server"
 )
 
 // Settings names resources that do not exist yet.
@@ -28,7 +28,7 @@ func Settings(t testing.TB) *aws.Settings {
 	name := "t" + strings.ToLower(rand.Text()[:12])
 	root := trusttest.Must(document.GenerateKey(document.P256, ""))(t)
 	s := &aws.Settings{
-		FormatVersion: aws.SettingsVersion, Stage: "dev", Region: moto.Region, LedgerOrigin: "rollcall/" + name,
+		FormatVersion: aws.SettingsVersion, Stage: "dev", Region: server.Region, LedgerOrigin: "rollcall/" + name,
 		RootKey:        trusttest.Must(document.Canonical(root.Key().JWK()))(t),
 		EvidenceBucket: name + "-evidence", TransitBucket: name + "-transit", RowsTable: name + "-rows", ReplayTable: name + "-replay",
 		ContractKeys: []string{"contract"}, LedgerKeys: []string{"ledger"},
@@ -43,7 +43,7 @@ func Settings(t testing.TB) *aws.Settings {
 
 // ARN names a resource in the stand-in's account.
 func ARN(service, name string) string {
-	return strings.Join([]string{"arn:aws", service, moto.Region, moto.Account, name}, ":")
+	return strings.Join([]string{"arn:aws", service, server.Region, server.Account, name}, ":")
 }
 
 // Provision makes a new stack's keys, buckets, tables and queues.

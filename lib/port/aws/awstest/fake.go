@@ -14,7 +14,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 
-	"github.com/rollcall/rollcall/localstack/moto"
+	"github.com/rollcall/rollcall/localstack/server"
 )
 
 // Answer is the reply to the next call, which must be Call: an operation's name,
@@ -33,9 +33,9 @@ type Call struct {
 	Text string // its body
 }
 
-// Fake is an endpoint that follows a script, for what moto cannot do.
+// Fake is an endpoint that follows a script, for what LocalStack cannot do.
 type Fake struct {
-	moto.Server
+	server.Server
 	Config sdk.Config
 
 	mu     sync.Mutex

@@ -17,16 +17,16 @@ import (
 	"github.com/rollcall/rollcall/lib/port/aws/awstest"
 	"github.com/rollcall/rollcall/lib/port/porttest"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
-	"github.com/rollcall/rollcall/localstack/moto"
+	"github.com/rollcall/rollcall/localstack/server"
 )
 
 func TestConformance(t *testing.T) {
-	cfg := moto.Start(t).Config()
+	cfg := server.Start(t).Config()
 	porttest.Run(t, func(t *testing.T) port.Backend { return awstest.Provision(t, cfg).Backend })
 }
 
 func TestTampering(t *testing.T) {
-	cfg := moto.Start(t).Config()
+	cfg := server.Start(t).Config()
 	ctx, s, store := t.Context(), awstest.Provision(t, cfg), s3.NewFromConfig(cfg)
 	bucket := &s.Settings.EvidenceBucket
 
