@@ -32,6 +32,9 @@ type call struct {
 
 var credential = regexp.MustCompile(`Credential=([^/]+)/[^/]+/[^/]+/([^/]+)/`)
 
+// lambdaActions are those that doctor needs, by the ends of their paths.
+var lambdaActions = map[string]string{"event-source-mappings": "ListEventSourceMappings", "account-settings": "GetAccountSettings"}
+
 // parse works out what IAM would be asked. An operation that it does not know
 // raises a request that only an administrator's policy allows.
 func (s *stack) parse(r *http.Request, body []byte) (*call, error) {
@@ -44,6 +47,10 @@ func (s *stack) parse(r *http.Request, body []byte) (*call, error) {
 	switch {
 	case service == "s3":
 		c.parseS3(r)
+		return c, nil
+	case service == "lambda":
+		c.operation = "lambda:" + cmp.Or(lambdaActions[path.Base(r.URL.Path)], r.URL.Path)
+		c.ask(c.operation, "*", nil)
 		return c, nil
 	case isJSON:
 		c.operation = service + ":" + target

@@ -54,6 +54,7 @@ func billed(t testing.TB, calls []*call) map[string]float64 {
 		writeUnits := items * math.Ceil(float64(len(c.body))/items/1024)
 		switch {
 		case c.who == releaser:
+		case action == "ListBucketVersions": // a bucket that is 15 minutes old confirms no absence by listing
 		case action == "PutObject" && strings.Contains(c.requests[0].resource, "evidencebucket"):
 			units["s3-writes"]++
 			units["locked-bytes"] += float64(len(c.body))

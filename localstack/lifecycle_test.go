@@ -34,7 +34,7 @@ func (s *stack) healthyAtOnce(t *testing.T) {
 	s.rollcall(t, operator, 0, "doctor")
 	s.rollcall(t, auditor, 0, "audit")
 	for _, f := range s.functions {
-		equal(t, f.step+"'s errors", f.lines(`"level":"ERROR"`), nil)
+		equal(t, f.step+"'s errors", strings.Join(f.lines(`"level":"ERROR"`), ""), "")
 	}
 }
 
@@ -87,7 +87,7 @@ func (s *stack) guard(t *testing.T) {
 func (s *stack) refusedUpdate(t *testing.T) {
 	d, before := s.newSite(t, 1).release(), s.template
 	another := publicKeyFile(t, must(document.GenerateKey(document.Ed25519, "root"))(t))
-	documenttest.WantError(t, s.tryDeploy(t, append(withKeys(3), "-root-key", another)...), "The root key has changed")
+	documenttest.WantError(t, s.tryDeploy(t, append(roomy(3), "-root-key", another)...), "The root key has changed")
 
 	equal(t, "the stack's status", s.template.status, "UPDATE_ROLLBACK_COMPLETE")
 	equal(t, "its resources", s.template.ids, before.ids)

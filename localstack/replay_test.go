@@ -8,9 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
@@ -47,24 +45,19 @@ func (s *stack) lostReplies(t *testing.T) {
 	equal(t, "commits", len(matching(since(), "s3:PutObject", "commits/")), 2)
 }
 
+const racers = 50
+
 // race has fifty processes hold a good readback at once, each with the same JTI.
 func (s *stack) race(t *testing.T) {
-	const racers = 50
 	d := s.newSite(t, 1).release()
 	together := barrier(t, racers)
 	d.answers(func(nonce string) []string {
 		together()
 		return d.Tokens(nonce, fixedJTI)
 	})
-	// The queue's mapping would not run so many at once.
-	request := encode(t, pipeline.Request{Deployment: d.Deployment, Trigger: "race"})
-	var invocations errgroup.Group
 	for range racers {
-		invocations.Go(func() error {
-			return s.functions[port.Verify].invoke(t.Context(), events.SQSEvent{Records: []events.SQSMessage{{Body: string(request)}}})
-		})
+		s.send(t, s.Queues[port.Verify], encode(t, pipeline.Request{Deployment: d.Deployment, Trigger: "race"}))
 	}
-	check(t, invocations.Wait())
 	reasons := map[string]int{}
 	for _, r := range d.runs(racers) {
 		reasons[r.Reason]++

@@ -82,10 +82,15 @@ func emptyStack(t testing.TB, retrySeconds int) *stack {
 // newStack is a production stack that does nothing unless a test tells it to.
 func newStack(t testing.TB) *stack {
 	s := emptyStack(t, 0)
-	s.deploy(t, withKeys(1)...)
+	s.deploy(t, roomy(1)...)
 	s.stopSchedule(t)
 	s.debounce(t, "0s")
 	return s
+}
+
+// roomy is withKeys, and lets all the racers run at once.
+func roomy(generations int) []string {
+	return append(withKeys(generations), "-verify-concurrency", strconv.Itoa(racers))
 }
 
 // withKeys gives the flags for that many generations of the stack's own keys.

@@ -111,7 +111,7 @@ func (s *stack) rotation(t *testing.T) {
 	saved := filepath.Join(t.TempDir(), "checkpoint")
 	s.rollcall(t, auditor, 0, "audit", "--save-checkpoint", saved)
 
-	s.deploy(t, withKeys(2)...)
+	s.deploy(t, roomy(2)...)
 	s.debounce(t, "0s")
 	equal(t, "the stack's status", s.template.status, "UPDATE_COMPLETE")
 	signs := func(calls []*call, keys []string) [2]bool {

@@ -77,6 +77,9 @@ func newFunction(step port.Topic, stack *aws.Stack, log *slog.Logger) *function 
 	counts, bus := metrics{log, stack.Settings.LedgerOrigin}, busSink{stack.Bus}
 	f.api, f.Logged = api.New(p), announcer{counts, bus}.logged
 	f.Sinks = append(f.Sinks, counts, bus, newTopicSink(stack))
+	f.Lost = func(ctx context.Context, topic port.Topic) {
+		counts.add(ctx, "messages lost", map[string]int64{"Lost": 1}, "queue", topic)
+	}
 	f.Chore = func(ctx context.Context) error {
 		counts.add(ctx, "tick", map[string]int64{"Ticks": 1})
 		return errors.Join(counts.undelivered(ctx, p), stack.ExtendLocks(ctx, p.Clock()))
@@ -115,7 +118,8 @@ func (f *function) start(ctx context.Context, e cfn.Event) (id string, _ map[str
 	// A stack that gains this resource by an update has a ledger, and its own ticks.
 	begun, err := f.Ledger.Begin(ctx)
 	if begun {
-		err = f.Chore(ctx)
+		// The first probes let doctor notice a schedule that never ticks.
+		err = errors.Join(f.Chore(ctx), f.ProbeQueues(ctx))
 	}
 	return "start", nil, err
 }

@@ -15,7 +15,9 @@ LISTENER = 3
 class InheritedSocketServer(TwistedRuntimeServer):
     def register(self, gateway: Any, *_: Any) -> None:
         os.set_blocking(LISTENER, False)
-        reactor.adoptStreamPort(LISTENER, socket.AF_INET, TwistedGateway(gateway))
+        site = TwistedGateway(gateway)
+        site.timeOut = None  # a connection that is closed for being idle can take a new request with it
+        reactor.adoptStreamPort(LISTENER, socket.AF_INET, site)
         os.close(LISTENER)
 
 

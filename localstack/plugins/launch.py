@@ -75,11 +75,14 @@ def main() -> None:
 
     from localstack.logging.setup import setup_logging_from_config
     from localstack.runtime.current import initialize_runtime
+    from plux.runtime.filter import global_plugin_filter
 
     import rollback
     import triggers
 
     setup_logging_from_config()
+    # This plugin would fetch a list of services, to word the error for a call that LocalStack lacks.
+    global_plugin_filter.add_exclusion(name="aws-catalog-remote-state")
     rollback.install()
     triggers.install()
     initialize_runtime().run()

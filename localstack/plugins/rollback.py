@@ -1,6 +1,6 @@
-"""Makes a failed update roll back, and a failed deletion fail.
+"""Makes a failed deployment roll back, and a failed deletion fail.
 
-LocalStack would stop where an update failed, and forget the resources that it had not reached.
+LocalStack would stop where a deployment failed, and forget the resources that it had not reached.
 It would also report a stack as deleted whatever became of its resources. It has no plugin point for either.
 """
 
@@ -11,6 +11,7 @@ from localstack.aws.api.cloudformation import ChangeAction, StackStatus
 from localstack.services.cloudformation.engine.v2.change_set_model_executor import (
     ChangeSetModelExecutor,
     ChangeSetModelExecutorResult,
+    EventOperationFromAction,
 )
 from localstack.services.cloudformation.engine.v2.change_set_model_preproc import PreprocProperties
 from localstack.services.cloudformation.resource_provider import OperationStatus
@@ -30,6 +31,7 @@ class Executor(ChangeSetModelExecutor):
         super().__init__(change_set)
         self.stack = change_set.stack
         self.steps: list[Step] = []
+        self.updating = self.stack.status == StackStatus.UPDATE_IN_PROGRESS
 
     def _execute_resource_action(self, action: Any, logical_resource_id: str, resource_type: str, **rest: Any) -> Any:
         event = super()._execute_resource_action(action, logical_resource_id, resource_type, **rest)
@@ -38,22 +40,21 @@ class Executor(ChangeSetModelExecutor):
 
     def _process_event(self, *, event_status: Any, action: Any, **rest: Any) -> None:
         """A resource's failure is not yet the stack's, which the CDK would take for the end."""
-        if event_status == OperationStatus.FAILED and self.stack.status != StackStatus.CREATE_IN_PROGRESS:
-            rest["custom_status"] = "DELETE_FAILED" if action == ChangeAction.Remove else "UPDATE_FAILED"
+        if event_status == OperationStatus.FAILED:
+            rest["custom_status"] = EventOperationFromAction[action.value] + "_FAILED"
             event_status = OperationStatus.IN_PROGRESS
         super()._process_event(event_status=event_status, action=action, **rest)
 
     def execute(self) -> Any:
-        if self.stack.status == StackStatus.UPDATE_IN_PROGRESS:
-            return self.update()
+        if self.stack.status != StackStatus.DELETE_IN_PROGRESS:
+            return self.deploy()
         result = super().execute()
-        if self.stack.status == StackStatus.DELETE_IN_PROGRESS:
-            failed = [step.name for step in self.steps if step.event.status == OperationStatus.FAILED]
-            if failed or result.failure_message:
-                raise RuntimeError(result.failure_message or f"{', '.join(failed)} could not be deleted")
+        failed = [step.name for step in self.steps if step.event.status == OperationStatus.FAILED]
+        if failed or result.failure_message:
+            raise RuntimeError(result.failure_message or f"{', '.join(failed)} could not be deleted")
         return result
 
-    def update(self) -> Any:
+    def deploy(self) -> Any:
         before = copy.deepcopy(self.stack.resolved_resources)
         try:
             self.process()
@@ -61,18 +62,20 @@ class Executor(ChangeSetModelExecutor):
             reason = getattr(error, "reason", None) or str(error)
             self.roll_back(before, reason)
             return ChangeSetModelExecutorResult(before, self.stack.resolved_outputs, reason)
-        self.stack.set_stack_status(StackStatus.UPDATE_COMPLETE_CLEANUP_IN_PROGRESS)
+        if self.updating:
+            self.stack.set_stack_status(StackStatus.UPDATE_COMPLETE_CLEANUP_IN_PROGRESS)
         for removal in reversed(self._deferred_actions):
             removal.action()
         return ChangeSetModelExecutorResult(self.resources, self.outputs)
 
     def roll_back(self, before: dict[str, Any], reason: str) -> None:
-        self.stack.set_stack_status(StackStatus.UPDATE_ROLLBACK_IN_PROGRESS, reason)
+        rollback = "UPDATE_ROLLBACK" if self.updating else "ROLLBACK"
+        self.stack.set_stack_status(StackStatus(f"{rollback}_IN_PROGRESS"), reason)
         undone = [self.undo(step, before) for step in self.steps[::-1]]
         # The stack takes its template from the change set once this returns.
         for name in ("template", "processed_template", "template_body", "resolved_parameters"):
             setattr(self._change_set, name, getattr(self.stack, name))
-        self.stack.set_stack_status(StackStatus.UPDATE_ROLLBACK_COMPLETE if all(undone) else StackStatus.UPDATE_ROLLBACK_FAILED)
+        self.stack.set_stack_status(StackStatus(f"{rollback}_COMPLETE" if all(undone) else f"{rollback}_FAILED"))
 
     def undo(self, step: Step, before: dict[str, Any]) -> bool:
         """As on AWS, a resource whose update failed is updated too, from the new properties to the old."""
