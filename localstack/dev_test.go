@@ -17,6 +17,7 @@ import (
 func TestDevStack(t *testing.T) {
 	t.Parallel()
 	s := emptyStack(t, 1)
+	t.Run("a failed first deployment leaves nothing", s.failedFirstDeployment)
 	s.deploy(t, "-stage", "dev")
 	told := s.subscribe(t)
 	t.Run("healthy at once", s.healthyAtOnce)

@@ -11,6 +11,8 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
@@ -36,6 +38,30 @@ func (s *stack) healthyAtOnce(t *testing.T) {
 	for _, f := range s.functions {
 		equal(t, f.step+"'s errors", strings.Join(f.lines(`"level":"ERROR"`), ""), "")
 	}
+}
+
+// failedFirstDeployment disables the keys of a production stack just as its ledger is to begin.
+func (s *stack) failedFirstDeployment(t *testing.T) {
+	ctx, keys := t.Context(), kms.NewFromConfig(s.admin)
+	var once sync.Once
+	var policies atomic.Pointer[access]
+	s.proxy.intercept(t, func(*call) bool {
+		once.Do(func() {
+			// Once the stack has rolled back, its resources have no names to put in the policies.
+			policies.Store(resolver{t, s.describe(t)}.access())
+			for _, key := range must(keys.ListKeys(ctx, nil))(t).Keys {
+				must(keys.DisableKey(ctx, &kms.DisableKeyInput{KeyId: key.KeyId}))(t)
+			}
+		})
+		return false
+	})
+	documenttest.WantError(t, s.runCDK(t, withKeys(1)...), "DisabledException")
+	s.proxy.enforce(policies.Load())
+
+	left := must(cloudformation.NewFromConfig(s.admin).DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &s.name}))(t).Stacks[0]
+	equal(t, "the stack's status", left.StackStatus, "ROLLBACK_COMPLETE")
+	equal(t, "its termination protection", *left.EnableTerminationProtection, false)
+	s.wantNothingLeft(t)
 }
 
 // ask sends a custom resource's deployed function one request, and returns its answer. It costs far less than a deployment.
@@ -129,9 +155,6 @@ func (s *stack) teardown(t *testing.T) {
 		}
 	}
 	s.wantNothingLeft(t)
-	for _, key := range slices.Concat(s.ContractKeys, s.LedgerKeys) {
-		equal(t, "a key's state", must(kms.NewFromConfig(s.admin).DescribeKey(ctx, &kms.DescribeKeyInput{KeyId: &key}))(t).KeyMetadata.KeyState, "PendingDeletion")
-	}
 	var left []string
 	for _, secret := range must(secrets.ListSecrets(ctx, nil))(t).SecretList {
 		left = append(left, *secret.Name)
@@ -150,6 +173,12 @@ func (s *stack) wantNothingLeft(t *testing.T) {
 	for _, bucket := range must(s.s3.ListBuckets(ctx, nil))(t).Buckets {
 		if strings.HasPrefix(*bucket.Name, s.name) {
 			t.Errorf("the bucket %s is left", *bucket.Name)
+		}
+	}
+	keys := kms.NewFromConfig(s.admin)
+	for _, key := range must(keys.ListKeys(ctx, nil))(t).Keys {
+		if described := must(keys.DescribeKey(ctx, &kms.DescribeKeyInput{KeyId: key.KeyId}))(t).KeyMetadata; strings.HasPrefix(*described.Description, s.name) {
+			equal(t, "the state of "+*described.Description, described.KeyState, "PendingDeletion")
 		}
 	}
 	equal(t, "tables", len(must(dynamodb.NewFromConfig(s.admin).ListTables(ctx, nil))(t).TableNames), 0)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -42,7 +43,7 @@ func (s *stack) newSite(t testing.TB, gates int) *site {
 	d.Signer = must(pipeline.PublicKeys(t.Context(), s.reader.ContractKeys))(t)[0]
 	d.Populate(gates)
 	d.Readback.MaxAge, d.Readback.ConnectTimeout, d.Readback.ReadTimeout, d.Readback.MaxBytes = 600, 60, 120, 64<<20
-	d.Readback.ClockSkew = 600 // tokens are dated d.Now, and a loaded machine is slow
+	d.Readback.ClockSkew = 600 // some tokens are dated d.Now, and a loaded machine is slow
 	d.honest()
 	// It outlives the scenario, since the stack may challenge it again.
 	d.credentials = challengetest.Serve(s.owner, &d.Readback, func(w http.ResponseWriter, r *http.Request) {
@@ -59,7 +60,11 @@ func (d *site) answers(answer func(nonce string) []string) { d.answer.Store(&ans
 
 // claims makes the first gate edit what it says.
 func (d *site) claims(edits ...func(*readback.Claims)) {
-	d.answers(func(nonce string) []string { return d.Tokens(nonce, edits...) })
+	d.answers(func(nonce string) []string {
+		now := *d.World
+		now.Now = time.Now()
+		return now.Tokens(nonce, edits...)
+	})
 }
 
 func (d *site) honest() { d.claims() }

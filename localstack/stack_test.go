@@ -71,8 +71,8 @@ func emptyStack(t testing.TB, retrySeconds int) *stack {
 	check(t, s.local.Bootstrap(t.Context()))
 	t.Cleanup(func() {
 		for _, f := range s.functions {
-			if errors := f.lines(`"level":"ERROR"`); t.Failed() {
-				t.Logf("%s's last errors:\n%s", f.step, errors[max(0, len(errors)-20):])
+			if errors := f.lines(`"level":"ERROR"`); t.Failed() && len(errors) > 0 {
+				t.Logf("%s's last errors:\n%s", f.step, errors[max(0, len(errors)-5):])
 			}
 		}
 	})
@@ -102,14 +102,19 @@ func withKeys(generations int) []string {
 	}
 }
 
-// tryDeploy runs cdk deploy. The flags are those of infra/cdk/app, and prevail over the suite's own.
-func (s *stack) tryDeploy(t testing.TB, flags ...string) error {
+// runCDK runs cdk deploy. The flags are those of infra/cdk/app, and prevail over the suite's own.
+func (s *stack) runCDK(t testing.TB, flags ...string) error {
 	out := s.owner.TempDir()
 	own := []string{"-stack", s.name, "-root-key", publicKeyFile(t, s.root), "-retention-days", strconv.Itoa(retentionDays)}
 	check(t, server.Synthesize(t.Context(), out, append(own, flags...)...))
-	s.proxy.change(func() { s.proxy.deploying = true })
-	err := s.local.Deploy(t.Context(), out)
-	s.assembly, s.template = out, s.describe(t)
+	s.proxy.change(func() { s.assembly, s.proxy.deploying = out, true })
+	return s.local.Deploy(t.Context(), out)
+}
+
+// tryDeploy also puts in force the policies that the stack then has.
+func (s *stack) tryDeploy(t testing.TB, flags ...string) error {
+	err := s.runCDK(t, flags...)
+	s.template = s.describe(t)
 	s.proxy.enforce(s.resolver(t).access())
 	return err
 }

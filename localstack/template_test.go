@@ -4,10 +4,13 @@ package localstack
 
 import (
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 
 	"github.com/rollcall/rollcall/localstack/server"
@@ -30,14 +33,20 @@ type resource struct {
 
 func (s *stack) describe(t testing.TB) *template {
 	ctx, stacks := t.Context(), cloudformation.NewFromConfig(s.admin)
-	tpl := decode[*template](t, []byte(*must(stacks.GetTemplate(ctx, &cloudformation.GetTemplateInput{StackName: &s.name}))(t).TemplateBody))
+	described := must(stacks.DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &s.name}))(t).Stacks[0]
+	var body []byte
+	if described.StackStatus == "CREATE_IN_PROGRESS" {
+		body = must(os.ReadFile(filepath.Join(s.assembly, s.name+".template.json")))(t) // LocalStack has none to show yet
+	} else {
+		body = []byte(*must(stacks.GetTemplate(ctx, &cloudformation.GetTemplateInput{StackName: &s.name}))(t).TemplateBody)
+	}
+	tpl := decode[*template](t, body)
 	tpl.ids = map[string]string{
 		"AWS::Partition": "aws", "AWS::Region": server.Region, "AWS::AccountId": server.Account, "AWS::StackId": arn("cloudformation", "stack/"+s.name),
 	}
 	for _, r := range must(stacks.DescribeStackResources(ctx, &cloudformation.DescribeStackResourcesInput{StackName: &s.name}))(t).StackResources {
-		tpl.ids[*r.LogicalResourceId] = *r.PhysicalResourceId
+		tpl.ids[*r.LogicalResourceId] = sdk.ToString(r.PhysicalResourceId)
 	}
-	described := must(stacks.DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &s.name}))(t).Stacks[0]
 	tpl.status, tpl.outputs = string(described.StackStatus), map[string]string{}
 	for _, output := range described.Outputs {
 		tpl.outputs[*output.OutputKey] = *output.OutputValue

@@ -140,7 +140,7 @@ func (l *local) deploy(ctx context.Context, s server.Server) error {
 }
 
 func (l *local) script(s server.Server) string {
-	lines := []string{"# Source this in a shell, to point rollcall, aws and make deploy at LocalStack."}
+	lines := []string{"# Source this in a shell, to point rollcall and make deploy at LocalStack."}
 	for _, variable := range append(s.CDKEnv(), "ROLLCALL_STACK_NAME="+stackName, "ROLLCALL_LOCALSTACK="+l.dir) {
 		if name, value, _ := strings.Cut(variable, "="); value == "" {
 			lines = append(lines, "unset "+name)
@@ -148,8 +148,7 @@ func (l *local) script(s server.Server) string {
 			lines = append(lines, "export "+name+"="+quote(value))
 		}
 	}
-	// The AWS command line comes with LocalStack, and serves where the user has none.
-	lines = append(lines, "export PATH="+quote(filepath.Join(l.checkout, "bin"))+`:"$PATH":`+quote(filepath.Dir(server.Python(l.checkout))))
+	lines = append(lines, "export PATH="+quote(filepath.Join(l.checkout, "bin"))+`:"$PATH"`)
 	return strings.Join(lines, "\n") + "\n"
 }
 

@@ -77,12 +77,14 @@ def main() -> None:
     from localstack.runtime.current import initialize_runtime
     from plux.runtime.filter import global_plugin_filter
 
+    import metrics
     import rollback
     import triggers
 
     setup_logging_from_config()
     # This plugin would fetch a list of services, to word the error for a call that LocalStack lacks.
     global_plugin_filter.add_exclusion(name="aws-catalog-remote-state")
+    metrics.install()
     rollback.install()
     triggers.install()
     initialize_runtime().run()
