@@ -21,19 +21,18 @@ func TestDevStack(t *testing.T) {
 	s.deploy(t, "-stage", "dev")
 	told := s.subscribe(t)
 	t.Run("healthy at once", s.healthyAtOnce)
-	s.debounce(t, "0s")
 
 	// Both of these wait for a minute to turn, so the other scenarios run meanwhile.
-	scheduled, drifting := s.newSite(t, 1), s.newSite(t, 1).release()
+	scheduled, drifting := s.newSite(t, 1), s.newSite(t, 1)
 	scheduled.admit(func(p *trust.Policy) { p.Schedule.Interval = new(trust.Seconds(10)) })
 	drifting.claims(staleContract)
-	failed := drifting.verify(readback.Fail, readback.ReasonMismatched)
+	drifting.admit()
 
 	t.Run("a gate that reads from S3", s.gateOnS3)
 	t.Run("an alert reaches a subscriber", func(t *testing.T) {
 		eventually(t, "the notification", func() bool { return len(told.heard(t, drifting.AgentID)) > 0 })
 		n := decode[notify.Notification](t, []byte(told.heard(t, drifting.AgentID)[0]))
-		equal(t, "the notification", []string{n.Type, n.Reason, n.Gates[0]}, []string{notify.Drift, failed.Reason, drifting.Names()[0]})
+		equal(t, "the notification", []string{n.Type, n.Reason, n.Gates[0]}, []string{notify.Drift, readback.ReasonMismatched, drifting.Names()[0]})
 		eventually(t, "the alarm", func() bool { return len(told.heard(t, "DriftAlarm", `"NewStateValue": "ALARM"`)) > 0 })
 		equal(t, "other alarms", len(told.heard(t, "AlarmName")), len(told.heard(t, "DriftAlarm")))
 	})

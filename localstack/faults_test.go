@@ -3,7 +3,6 @@
 package localstack
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"testing"
@@ -24,8 +23,8 @@ import (
 func (f *fleet) faults(t *testing.T) (faults []string) {
 	cmd := f.command(t, operator, "doctor", "--json")
 	output, err := cmd.Output()
-	for line := range bytes.Lines(output) {
-		if finding := decode[doctor.Finding](t, line); finding.Failed() {
+	for _, finding := range decode[[]doctor.Finding](t, output) {
+		if finding.Failed() {
 			faults = append(faults, finding.Check+": "+finding.Detail)
 		}
 	}

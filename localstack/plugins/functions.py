@@ -47,9 +47,10 @@ class Instance:
         self.api.outcomes.put(failure("Runtime.ExitError", f"Runtime exited with status {self.process.wait()}"))
         self.api.close()
 
-    def invoke(self, request_id: str, arn: str, event: str, timeout: int) -> InvocationResult:
-        self.write(f"START RequestId: {request_id} Pid: {self.process.pid} Event: {event}\n")
-        self.api.send(request_id, arn, event, deadline=time.time() + timeout)
+    def invoke(self, request: dict[str, str], timeout: int) -> InvocationResult:
+        request_id = request["invoke-id"]
+        self.write(f"START RequestId: {request_id} Pid: {self.process.pid} Event: {request['payload']}\n")
+        self.api.send(request, deadline=time.time() + timeout)
         try:
             outcome = self.api.outcomes.get(timeout=timeout)
         except queue.Empty:
@@ -95,8 +96,7 @@ class ProcessExecutor(RuntimeExecutor):
         with self.busy:
             if self.instance is None or self.instance.process.poll() is not None:
                 self.instance = self.launch()
-            timeout = self.function_version.config.timeout
-            return self.instance.invoke(payload["invoke-id"], payload["invoked-function-arn"], payload["payload"], timeout)
+            return self.instance.invoke(payload, self.function_version.config.timeout)
 
     def stop(self) -> None:
         """An update lets the invocation that is under way finish."""

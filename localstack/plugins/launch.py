@@ -28,6 +28,7 @@ def configure(port: str) -> None:
         SQS_ENDPOINT_STRATEGY="path",
         SERVICES=SERVICES.replace(" ", ","),
         LS_LOG="warn",
+        CFN_IGNORE_UNSUPPORTED_RESOURCE_TYPES="1",  # the dashboard
         # The plugins.
         GATEWAY_SERVER="inherited",
         LAMBDA_RUNTIME_EXECUTOR="process",

@@ -31,7 +31,7 @@ def publish(line: bytes, region: str) -> None:
 
 
 class EachMinute(Scheduler):
-    """LocalStack would judge an alarm at once, before the last second's metrics count, and then only once in its whole span."""
+    """LocalStack would judge an alarm at once, without the newest metrics, and then only once in its whole span."""
 
     def schedule(self, func: Any, **options: Any) -> Any:
         return super().schedule(func, **options | {"period": 60, "start": time.time() + 60})

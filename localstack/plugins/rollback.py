@@ -92,7 +92,11 @@ class Executor(ChangeSetModelExecutor):
             action, step.name, step.kind, PreprocProperties(current), PreprocProperties(copy.deepcopy(wanted))
         )
         self._process_event(
-            action=action, logical_resource_id=step.name, event_status=event.status, resource_type=step.kind, reason=event.message
+            action=action,
+            logical_resource_id=step.name,
+            event_status=event.status,
+            resource_type=step.kind,
+            reason=event.message,
         )
         return bool(event.status == OperationStatus.SUCCESS)
 

@@ -22,9 +22,14 @@ class RuntimeAPI(socketserver.ThreadingTCPServer):
         self.outcomes: queue.Queue[Outcome] = queue.Queue()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def send(self, request_id: str, arn: str, event: str, deadline: float) -> None:
-        headers = {"Aws-Request-Id": request_id, "Invoked-Function-Arn": arn, "Deadline-Ms": str(int(deadline * 1000))}
-        self.events.put(({"Lambda-Runtime-" + name: value for name, value in headers.items()}, event.encode()))
+    def send(self, request: dict[str, str], deadline: float) -> None:
+        headers = {
+            "Aws-Request-Id": request["invoke-id"],
+            "Invoked-Function-Arn": request["invoked-function-arn"],
+            "Trace-Id": request["trace-id"],
+            "Deadline-Ms": str(int(deadline * 1000)),
+        }
+        self.events.put(({"Lambda-Runtime-" + name: value for name, value in headers.items()}, request["payload"].encode()))
 
     def close(self) -> None:
         self.events.put(None)

@@ -164,7 +164,7 @@ func Stop(dir string) error {
 // LogTail returns the end of LocalStack's log.
 func (s Server) LogTail() []byte {
 	log, _ := os.ReadFile(filepath.Join(s.Dir, "localstack.log")) // it only adds to another error
-	return log[max(0, len(log)-4096):]
+	return log[max(0, len(log)-2048):]
 }
 
 // Config is for clients in this process. It reads nothing from the environment.
