@@ -87,7 +87,12 @@ func deployStack(t *testing.T, local server.Server) *aws.Stack {
 	}}))(t)
 
 	template := fmt.Sprintf(`{"Resources":{"Any":{"Type":"AWS::SNS::Topic"}},"Outputs":{"Settings":{"Value":%q}}}`, trusttest.Must(document.Canonical(s))(t))
-	trusttest.Must(cloudformation.NewFromConfig(cfg).CreateStack(ctx, &cloudformation.CreateStackInput{StackName: new("prod"), TemplateBody: &template}))(t)
+	stacks := cloudformation.NewFromConfig(cfg)
+	trusttest.Must(stacks.CreateStack(ctx, &cloudformation.CreateStackInput{StackName: new("prod"), TemplateBody: &template}))(t)
+	created := cloudformation.NewStackCreateCompleteWaiter(stacks, func(o *cloudformation.StackCreateCompleteWaiterOptions) {
+		o.MinDelay, o.MaxDelay = 100*time.Millisecond, time.Second
+	})
+	trusttest.Must(created.WaitForOutput(ctx, &cloudformation.DescribeStacksInput{StackName: new("prod")}, 3*time.Minute))(t)
 	return trusttest.Must(aws.Open(cfg, s))(t)
 }
 
