@@ -1,5 +1,5 @@
-# build and demo need only Go. The race detector needs a C compiler, the CDK needs Node.js, and the
-# tests need openssl. LocalStack needs Python 3.13. micromamba, if it is there, installs both it and Node.js into .tools.
+# build and demo need only Go. The race detector needs a C compiler, and the tests need openssl.
+# The CDK needs Node.js, and LocalStack needs Python 3.13. micromamba, if it is there, installs those two into .tools.
 # lint, vet and test-eval-tools need Python 3.11 to 3.13 with venv, or else micromamba.
 # The console's test uses the system's Chromium or Chrome; on Debian it fetches one if there is none.
 MODULES := . interop infra/cdk

@@ -81,10 +81,7 @@ func (f *fleet) wantNoPass(t *testing.T, sites []*site, since time.Time) {
 
 // afterRunsInHand returns a moment by which each run that began before now has ended.
 func (f *fleet) afterRunsInHand(t *testing.T) time.Time {
-	eventually(t, "verify to be idle", func() bool {
-		_, running := f.functions[port.Verify].invocations(t)
-		return len(running) == 0
-	})
+	eventually(t, "verify to be idle", func() bool { return len(f.functions[port.Verify].running(t)) == 0 })
 	return time.Now()
 }
 

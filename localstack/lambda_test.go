@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,26 +41,23 @@ func (f *function) lines(parts ...string) []string {
 	return slices.DeleteFunc(slices.Collect(strings.Lines(string(log))), func(line string) bool { return !holdsAll(line, parts...) })
 }
 
-// invocations returns how many have had an event that holds all the parts, and the processes of those that have not ended.
-func (f *function) invocations(t testing.TB, parts ...string) (count int, running []int) {
+// running returns the processes that are at work on an event that holds all the parts.
+func (f *function) running(t testing.TB, parts ...string) []int {
 	pids := map[string]int{}
 	for _, line := range f.lines(" RequestId: ") {
 		// START RequestId: ID Pid: N Event: ..., and END RequestId: ID
 		if fields := strings.SplitN(line, " ", 6); fields[0] == "END" {
 			delete(pids, fields[2])
 		} else if fields[0] == "START" && holdsAll(line, parts...) {
-			count, pids[fields[2]] = count+1, must(strconv.Atoi(fields[4]))(t)
+			pids[fields[2]] = must(strconv.Atoi(fields[4]))(t)
 		}
 	}
-	for _, pid := range pids {
-		running = append(running, pid)
-	}
-	return count, running
+	return slices.Collect(maps.Values(pids))
 }
 
-// signal sends one to each process that is at work on an event that holds all the parts.
+// signal sends one to each of those processes.
 func (f *function) signal(t testing.TB, signal syscall.Signal, parts ...string) {
-	_, running := f.invocations(t, parts...)
+	running := f.running(t, parts...)
 	if len(running) == 0 {
 		t.Errorf("%s is not at work on %q", f.step, parts)
 	}

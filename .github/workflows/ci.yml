@@ -18,7 +18,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [lint vet, test synth, test-localstack, vuln test-install]
+        targets: [lint vet, test synth, vuln test-install]
     steps:
       - uses: actions/checkout@v5
         with:
@@ -32,4 +32,7 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 24
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13" # for LocalStack
       - run: make ${{ matrix.targets }}

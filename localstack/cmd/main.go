@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/rollcall/rollcall/lib/port/aws"
 	"github.com/rollcall/rollcall/localstack/server"
 )
 
@@ -136,12 +137,16 @@ func (l *local) deploy(ctx context.Context, s server.Server) error {
 	if err := s.Deploy(ctx, out); err != nil {
 		return err
 	}
-	return os.WriteFile(l.path("env"), []byte(l.script(s)), 0o600)
+	stack, err := aws.Find(ctx, s.Config(), stackName)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(l.path("env"), []byte(l.script(s, stack.Settings.EvidenceBucket)), 0o600)
 }
 
-func (l *local) script(s server.Server) string {
+func (l *local) script(s server.Server, bucket string) string {
 	lines := []string{"# Source this in a shell, to point rollcall and make deploy at LocalStack."}
-	for _, variable := range append(s.CDKEnv(), "ROLLCALL_STACK_NAME="+stackName, "ROLLCALL_LOCALSTACK="+l.dir) {
+	for _, variable := range append(s.CDKEnv(), "ROLLCALL_STACK_NAME="+stackName, "ROLLCALL_LOCALSTACK="+l.dir, "ROLLCALL_LOCALSTACK_BUCKET="+bucket) {
 		if name, value, _ := strings.Cut(variable, "="); value == "" {
 			lines = append(lines, "unset "+name)
 		} else {

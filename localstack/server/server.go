@@ -117,7 +117,8 @@ func (s Server) ping(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if reply.Body.Close(); reply.StatusCode != http.StatusOK {
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
 		return errors.New(reply.Status)
 	}
 	return nil
