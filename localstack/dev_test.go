@@ -18,7 +18,7 @@ func TestDevStack(t *testing.T) {
 	t.Parallel()
 	s := emptyStack(t, 1)
 	t.Run("a failed first deployment leaves nothing", s.failedFirstDeployment)
-	s.deploy(t, "-stage", "dev")
+	s.deploy(t, "-stage", "dev", "-gate-deployments", "my-agent/production")
 	told := s.subscribe(t)
 	t.Run("healthy at once", s.healthyAtOnce)
 

@@ -13,9 +13,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/rollcall/rollcall/lib/document"
+	"github.com/rollcall/rollcall/lib/trust"
 )
 
-// gateOnS3 is a first release, made with the commands alone. The real sidecar reads its contract from the bucket, with GatePolicy.
+// gateOnS3 is a first release, made with the commands alone. The real sidecar reads its contract from the bucket, with its deployment's policy.
 func (s *stack) gateOnS3(t *testing.T) {
 	dir, gateAddress, probes, collector := t.TempDir(), freeAddress(t), freeAddress(t), freeAddress(t)
 	do := func(who, line string) string {
@@ -67,6 +70,13 @@ func (s *stack) gateOnS3(t *testing.T) {
 	}
 	if !slices.ContainsFunc(matching(since(), "s3:GetObject", "contracts/"), func(c *call) bool { return c.who == gate }) {
 		t.Error("the gate did not read its contract from the bucket")
+	}
+	for agent, want := range map[string]bool{"my-agent": true, "another-agent": false} {
+		d := document.Deployment{AgentID: agent, Environment: "production"}
+		for _, key := range []string{trust.HeadKey(d), trust.AdmissionKey(d, 1)} {
+			read := request{"s3:GetObject", "arn:aws:s3:::" + s.EvidenceBucket + "/" + key, nil}
+			equal(t, "the gate may read "+key, s.proxy.access.allows(gate, read), want)
+		}
 	}
 }
 
