@@ -89,10 +89,14 @@ SCHEDULES ?= 100000
 STORMS ?= 2000
 FAULTS = GOGC=400 go test ./faulttest -count=1 -timeout 0 -v -thorough
 
-.PHONY: test-sizes test-faults test-schedules test-storms test-crashes test-full-disk
+.PHONY: bench-hanging test-sizes test-faults test-schedules test-storms test-crashes test-full-disk
 
 test-sizes:
 	$(FAULTS) -run TheProgram/sizes -deployments 10000
+
+bench-hanging:
+	CGO_ENABLED=0 go build -o .tools/$@/rollcall ./cmd/rollcall
+	go test ./faulttest -run '^$$' -bench HangingCollectors -benchtime 20x -binary "$(CURDIR)/.tools/$@/rollcall"
 
 test-faults:
 	$(FAULTS) -run 'EveryCall|EveryRow'

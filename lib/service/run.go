@@ -31,6 +31,7 @@ func (s *Service) Run(ctx context.Context, grace time.Duration, beat func(error)
 		running.Go(func() { s.consume(ctx, work, topic, &running) })
 	}
 	running.Go(func() {
+		usual := maxTickPause
 		for ctx.Err() == nil {
 			start := time.Now()
 			progress := func() {
@@ -44,8 +45,10 @@ func (s *Service) Run(ctx context.Context, grace time.Duration, beat func(error)
 				s.Log.Error("tick failed", "error", err)
 			}
 			// A tick reads every deployment's rows, so a large fleet's are spaced out.
+			// The estimate of its cost rises slowly, so that one busy moment delays no submit.
 			took := time.Since(start)
-			_ = sleep(ctx, max(s.TickPeriod-took, min(9*took, maxTickPause)))
+			usual = min(took, usual+usual/4+time.Millisecond)
+			_ = sleep(ctx, max(s.TickPeriod-took, min(9*usual, maxTickPause)))
 		}
 	})
 	<-ctx.Done()
