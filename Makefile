@@ -96,7 +96,7 @@ test-sizes:
 
 bench-hanging:
 	CGO_ENABLED=0 go build -o .tools/$@/rollcall ./cmd/rollcall
-	go test ./faulttest -run '^$$' -bench HangingCollectors -benchtime 20x -binary "$(CURDIR)/.tools/$@/rollcall"
+	go test ./faulttest -run '^$$' -bench HangingCollectors -benchtime 5x -binary "$(CURDIR)/.tools/$@/rollcall"
 
 test-faults:
 	$(FAULTS) -run 'EveryCall|EveryRow'
