@@ -20,7 +20,7 @@ import (
 
 // call is one request to an AWS service.
 type call struct {
-	who       string // the access key
+	who       string // a function, or a kind of person
 	operation string // such as dynamodb:TransactWriteItems
 	key       string // of an S3 object
 	body      []byte
@@ -31,6 +31,9 @@ type call struct {
 }
 
 var credential = regexp.MustCompile(`Credential=([^/]+)/[^/]+/[^/]+/([^/]+)/`)
+
+// lambdaActions are those that doctor needs, by the ends of their paths.
+var lambdaActions = map[string]string{"event-source-mappings": "ListEventSourceMappings", "account-settings": "GetAccountSettings"}
 
 // parse works out what IAM would be asked. An operation that it does not know
 // raises a request that only an administrator's policy allows.
@@ -45,13 +48,21 @@ func (s *stack) parse(r *http.Request, body []byte) (*call, error) {
 	case service == "s3":
 		c.parseS3(r)
 		return c, nil
+	case service == "lambda":
+		c.operation = "lambda:" + cmp.Or(lambdaActions[path.Base(r.URL.Path)], r.URL.Path)
+		c.ask(c.operation, "*", nil)
+		return c, nil
 	case isJSON:
 		c.operation = service + ":" + target
 		return c, s.parseJSON(c)
 	}
 	form, err := url.ParseQuery(string(body))
 	c.operation = service + ":" + form.Get("Action")
-	c.ask(c.operation, cmp.Or(form.Get("TopicArn"), s.arn(service, "stack/"+form.Get("StackName"))), nil)
+	stack := form.Get("StackName")
+	if parts := strings.Split(stack, "/"); len(parts) > 1 {
+		stack = parts[1] // of an ARN
+	}
+	c.ask(c.operation, cmp.Or(form.Get("TopicArn"), arn(service, "stack/"+stack)), nil)
 	return c, err
 }
 
@@ -120,7 +131,7 @@ func (s *stack) parseJSON(c *call) error {
 	}
 	row := func(action, table string, in input) {
 		partition := cmp.Or(in.Item["pk"]["S"], in.Key["pk"]["S"])
-		c.ask(action, s.arn("dynamodb", "table/"+table), map[string][]string{"dynamodb:LeadingKeys": {fmt.Sprint(partition)}})
+		c.ask(action, arn("dynamodb", "table/"+table), map[string][]string{"dynamodb:LeadingKeys": {fmt.Sprint(partition)}})
 	}
 	for table, items := range in.RequestItems {
 		var writes []map[string]input
@@ -144,11 +155,11 @@ func (s *stack) parseJSON(c *call) error {
 	case in.TableName != "":
 		row(c.operation, in.TableName, in)
 	case in.QueueUrl != "":
-		c.ask(c.operation, s.arn("sqs", path.Base(in.QueueUrl)), nil)
+		c.ask(c.operation, arn("sqs", path.Base(in.QueueUrl)), nil)
 	case in.SecretId != "":
-		c.ask(c.operation, s.arn("secretsmanager", "secret:"+in.SecretId+"-suffix"), nil)
+		c.ask(c.operation, arn("secretsmanager", "secret:"+in.SecretId+"-suffix"), nil)
 	case c.requests == nil:
-		c.ask(c.operation, s.arn("kms", "key/"+path.Base(in.KeyId)), map[string][]string{"kms:SigningAlgorithm": {in.SigningAlgorithm}})
+		c.ask(c.operation, arn("kms", "key/"+path.Base(in.KeyId)), map[string][]string{"kms:SigningAlgorithm": {in.SigningAlgorithm}})
 	}
 	return nil
 }
