@@ -27,7 +27,7 @@ type Loaded struct {
 
 	// Incident is what the host has found, even if it has repaired the engine
 	// since. EngineAltered outranks every other state, and an error too.
-	// StateUnwritable is stated unless the gate itself has failed closed.
+	// StateUnwritable is stated unless the gate itself has failed closed or refuses its head.
 	// EngineEmptied is stated only by a readback that would otherwise pass.
 	Incident State
 }
@@ -70,7 +70,7 @@ func (g *Gate) Attest(ctx context.Context, nonce string) (string, error) {
 func (g *Gate) observe(ctx context.Context) (readback.Binding, State, error) {
 	if g.config.Engine == nil {
 		s := g.Status()
-		return s.Binding, s.State, nil
+		return s.Binding, s.attested(), nil
 	}
 	loaded, err := g.config.Engine(ctx)
 	s := g.Status() // afterwards, since the engine may have been slow
@@ -88,8 +88,8 @@ func (g *Gate) observe(ctx context.Context) (readback.Binding, State, error) {
 		return binding, EngineAltered, nil
 	case errors.Is(err, ErrNoEngine):
 		return readback.Binding{}, "", ErrNoEngine
-	case s.State != Active:
-		return binding, s.State, nil
+	case s.attested() != Active:
+		return binding, s.attested(), nil
 	case loaded.Incident == StateUnwritable:
 		return binding, StateUnwritable, nil
 	case err != nil:
@@ -100,4 +100,12 @@ func (g *Gate) observe(ctx context.Context) (readback.Binding, State, error) {
 		return binding, Active, nil
 	}
 	return binding, cmp.Or(loaded.Incident, Active), nil
+}
+
+// attested is the state that a readback gives for the gate itself, apart from its engine.
+func (s *Status) attested() State {
+	if s.State == Active && s.HeadRefused {
+		return HeadRefused
+	}
+	return s.State
 }

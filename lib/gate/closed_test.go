@@ -179,7 +179,7 @@ func TestAWorseHeadDoesNotDisplaceAGoodOne(t *testing.T) {
 	f.refreshFails("expired 1h0m0s ago")
 	f.signHead(f.Outside, f.Current, f.Now.Add(30*time.Minute))
 	f.refreshFails("ahead of this machine's clock")
-	f.want(gate.Active, f.first)
+	f.want(gate.HeadRefused, f.first)
 	if got := f.gate.Status().HeadExpires; !got.Equal(expires) {
 		t.Errorf("the head expires at %s, want %s", got, expires)
 	}

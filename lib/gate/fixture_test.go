@@ -97,6 +97,10 @@ func (f *fixture) want(state gate.State, binding readback.Binding) {
 	f.T.Helper()
 	c, err := f.gate.Contract()
 	status := f.gate.Status()
+	stated := state
+	if state == gate.HeadRefused { // the contract stays in force, and only the readback differs
+		state = gate.Active
+	}
 	if state == gate.Active {
 		if err != nil || c.CertID != binding.CertID || document.Digest(status.Payload) != binding.ContractSHA256 {
 			f.T.Fatalf("got %+v, %v; want the contract of %+v", c, err, binding)
@@ -104,8 +108,8 @@ func (f *fixture) want(state gate.State, binding readback.Binding) {
 	} else if closed, ok := errors.AsType[*gate.Error](err); !ok || closed.State != state || c != nil || status.Payload != nil {
 		f.T.Fatalf("got the error %v, want %s and no contract", err, state)
 	}
-	if claims := f.attest(); claims.State != string(state) || claims.Binding != binding || status.State != state {
-		f.T.Fatalf("attested %s %+v, want %s %+v", claims.State, claims.Binding, state, binding)
+	if claims := f.attest(); claims.State != string(stated) || claims.Binding != binding || status.State != state {
+		f.T.Fatalf("attested %s %+v, want %s %+v", claims.State, claims.Binding, stated, binding)
 	}
 }
 

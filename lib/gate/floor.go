@@ -41,18 +41,38 @@ func (f *floor) load() error {
 	if err := document.Decode(data, &file); err != nil {
 		return err
 	}
-	d := f.file.Deployment
-	if file.Deployment != d {
+	if d := f.file.Deployment; file.Deployment != d {
 		return fmt.Errorf("is for %s, not %s", file.Deployment, d)
 	}
 	f.file, f.saved, f.root = file, file, file.Root
-	if file == (floorFile{Deployment: d, Root: file.Root}) {
-		return nil
+	f.admission, err = file.parse()
+	return err
+}
+
+// parse returns no admission for a gate that has yet to see one.
+func (file floorFile) parse() (*trust.Admission, error) {
+	if file == (floorFile{Deployment: file.Deployment, Root: file.Root}) {
+		return nil, nil
 	}
-	if f.admission, err = trust.ParseAdmission([]byte(file.Admission), d, file.Seq); err != nil {
-		return err
+	admission, err := trust.ParseAdmission([]byte(file.Admission), file.Deployment, file.Seq)
+	if err != nil {
+		return nil, err
 	}
-	return document.CheckEqual("admission_sha256", file.SHA256, "the admission", f.admission.Digest())
+	return admission, document.CheckEqual("admission_sha256", file.SHA256, "the admission", admission.Digest())
+}
+
+// FloorName is the file in a gate's state folder that holds what it has seen. It has no secret.
+const FloorName = "floor.json"
+
+// ParseFloor reads that file, for a restore of the gate's store. It returns the newest
+// admission that the gate has seen, or nil, and the newest root document.
+func ParseFloor(data []byte) (*trust.Admission, trust.RootRef, error) {
+	var file floorFile
+	if err := document.First(document.Decode(data, &file), file.Check()); err != nil {
+		return nil, trust.RootRef{}, fmt.Errorf("is not a gate's %s: %w", FloorName, err)
+	}
+	admission, err := file.parse()
+	return admission, file.Root, err
 }
 
 // save writes the floor if it has risen.

@@ -68,7 +68,7 @@ func TestARevokedKeyCannotMoveTheFloor(t *testing.T) {
 
 	f.misstate(f.Outside, *f.Current, func(a *trust.Admission) { a.Seq = 99 })
 	f.refreshFails(`its signer "outside" was revoked`)
-	f.want(gate.Active, f.first)
+	f.want(gate.HeadRefused, f.first)
 	f.newInventory()
 	f.refresh()
 }
@@ -167,4 +167,19 @@ func TestBadConfig(t *testing.T) {
 		_, err := gate.New(config)
 		wantError(t, err, want)
 	}
+}
+
+func TestAReadbackSaysThatTheHeadIsRefused(t *testing.T) {
+	f := started(t)
+	rewind := f.snapshot()
+	f.newInventory()
+	f.refresh()
+	putRight := f.snapshot()
+
+	rewind()
+	f.refusesRollback("has seen admission 4")
+	f.want(gate.HeadRefused, f.first)
+	putRight()
+	f.refresh()
+	f.want(gate.Active, f.first)
 }

@@ -64,6 +64,7 @@ type Gate struct {
 	key     *document.PrivateKey
 	process string
 	view    atomic.Pointer[view]
+	refuses atomic.Bool // the last head that it could judge was refused
 
 	refreshing sync.Mutex // guards floor, roots, and writes to view
 	floor      *floor
@@ -112,6 +113,10 @@ type Status struct {
 	Seq         int64     // its newest authentic admission, or 0
 	HeadExpires time.Time // when it fails closed if it hears nothing more
 
+	// HeadRefused is set while the gate refuses the head that its source offers.
+	// Its readbacks then say so, even though State may be Active.
+	HeadRefused bool
+
 	// Notice is how long a fault must last for the verifier to announce it: the
 	// policy's interval and settle window. It is 0 until a policy has been pulled.
 	Notice time.Duration
@@ -123,6 +128,7 @@ type Status struct {
 func (g *Gate) Status() Status {
 	v := g.view.Load()
 	s := Status{State: Active, Binding: readback.Binding{AgentID: g.config.Deployment.AgentID, ReleaseID: g.config.ReleaseID}}
+	s.HeadRefused = g.refuses.Load()
 	if v.head != nil {
 		s.Seq = v.head.Seq
 	}

@@ -27,6 +27,7 @@ func (g *Gate) Refresh(ctx context.Context) error {
 		return fmt.Errorf("reading the head of %s: %w", g.config.Deployment, err)
 	}
 	if old.settled && bytes.Equal(raw, old.head.raw) {
+		g.refuses.Store(false)
 		return nil
 	}
 	next, admission, err := g.authenticate(raw, source, old)
@@ -34,6 +35,7 @@ func (g *Gate) Refresh(ctx context.Context) error {
 		return g.refused(old, err)
 	}
 	if next.head, err = g.longerLived(old.head, next.head); err != nil {
+		g.refuses.Store(true)
 		return err
 	}
 
@@ -42,6 +44,7 @@ func (g *Gate) Refresh(ctx context.Context) error {
 	next.held = old.held
 	next.stopped = cmp.Or(next.withdraws(g.config.ReleaseID), old.stopped)
 	g.publish(next)
+	g.refuses.Store(false)
 
 	err = g.floor.raise(next.admission, admission)
 	if err == nil {

@@ -100,7 +100,7 @@ func TestNothingIsBelievedOfAnUnauthenticHead(t *testing.T) {
 			f.revokeContract(f.first)
 			c.serve(f)
 			f.refreshFails(c.want)
-			f.want(gate.Active, f.first)
+			f.want(gate.HeadRefused, f.first)
 			if f.gate.Status().Seq != 3 || !bytes.Equal(floor, trusttest.Must(os.ReadFile(f.stateFile("floor.json")))(t)) {
 				t.Error("the floor moved")
 			}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/rollcall/rollcall/lib/trust"
@@ -31,6 +32,10 @@ func (g *Gate) followRoots(a *trust.Admission, source trust.Source) (trust.Sourc
 // refused takes what can be had from a head that was not believed: the news that
 // the root of the policy in hand has been removed.
 func (g *Gate) refused(old *view, err error) error {
+	// A read that failed says nothing about the head, so it neither starts nor ends a refusal.
+	if _, untrusted := trust.AsRefusal(err); untrusted || errors.Is(err, ErrRollback) {
+		g.refuses.Store(true)
+	}
 	if old.admission != nil {
 		if removed := Unauthorized.because(g.roots.CheckPolicy(old.admission.Policy.Ref)); removed != nil {
 			next := *old

@@ -18,6 +18,11 @@ const (
 	HeadExpired   State = "HEAD_EXPIRED"   // a revocation could have been withheld
 	ClockBehind   State = "CLOCK_BEHIND"   // by more than ClockDrift, so expiry cannot be judged
 
+	// HeadRefused arises only in readbacks. The gate has refused the head that its source
+	// offers, so it hears of no revocation. The contract that it holds stays in force
+	// until the last head that it accepted expires.
+	HeadRefused State = "HEAD_REFUSED"
+
 	// These arise only in readbacks, from what the Engine says.
 
 	EngineFailed  State = "ENGINE_FAILED"

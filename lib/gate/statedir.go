@@ -12,10 +12,7 @@ import (
 	"github.com/rollcall/rollcall/lib/durable"
 )
 
-const (
-	keyName   = "key.json"
-	floorName = "floor.json"
-)
+const keyName = "key.json"
 
 // openState writes an empty floor before it makes the key, so that a key with
 // no floor beside it is known for a loss and not for a first start.
@@ -23,7 +20,7 @@ func openState(dir string, d document.Deployment) (*document.PrivateKey, *floor,
 	if err := durable.MakeDirs(dir); err != nil {
 		return nil, nil, err
 	}
-	keyPath, f := filepath.Join(dir, keyName), &floor{path: filepath.Join(dir, floorName), file: floorFile{Deployment: d}}
+	keyPath, f := filepath.Join(dir, keyName), &floor{path: filepath.Join(dir, FloorName), file: floorFile{Deployment: d}}
 	key, err := loadKey(keyPath)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, fmt.Errorf("%s: %w", keyPath, err)

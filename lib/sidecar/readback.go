@@ -51,7 +51,10 @@ func (s *Sidecar) ask(ctx context.Context) (held holding, err error) {
 // fails for another reason does not, and leaves it for a later one.
 func (s *Sidecar) recentRestart(ctx context.Context, held holding) gate.State {
 	status := s.Status()
-	if status.State != gate.Active || held.ContractSHA256 != status.Binding.ContractSHA256 || held.PolicyVersion != status.Binding.PolicyVersion {
+	if status.State != gate.Active || status.HeadRefused {
+		return ""
+	}
+	if held.ContractSHA256 != status.Binding.ContractSHA256 || held.PolicyVersion != status.Binding.PolicyVersion {
 		return ""
 	}
 	if !s.memory.Emptied.state(s.now(), status, gate.IsTrial(ctx)) {
