@@ -45,7 +45,19 @@ func (a *app) open() (*pipeline.Pipeline, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	if store.Unfinished() {
+		a.warn("the last backup into %s did not finish, so an audit may fail; repeat it. A restore uses the last one that did", a.State)
+	}
 	return a.use(store), nil
+}
+
+// openWritable is open for a command that changes the store, which a backup refuses.
+func (a *app) openWritable() (*pipeline.Pipeline, error) {
+	p, err := a.open()
+	if err == nil && a.store != nil && a.store.IsBackup {
+		return nil, refusef("%s: %w", a.State, embedded.ErrBackup)
+	}
+	return p, err
 }
 
 // noStoreError is a folder that holds no store.
@@ -57,7 +69,7 @@ func (dir noStoreError) Error() string {
 
 // front returns what does the work of commands that write evidence.
 func (a *app) front() (service.Front, error) {
-	p, err := a.open()
+	p, err := a.openWritable()
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,7 @@ type auditCmd struct {
 	LedgerKey      []string `placeholder:"FILE" sep:"none" help:"The ledger's public key, likewise."`
 	Checkpoint     string   `placeholder:"FILE" help:"A checkpoint saved earlier, which the log must extend."`
 	SaveCheckpoint string   `placeholder:"FILE" help:"After a clean audit, save the checkpoint here for next time. The log must extend one that is there already."`
+	AcceptLoss     bool     `help:"Pass although a restore has lost leaves of your checkpoint, as long as that restore records the loss."`
 }
 
 func (c *auditCmd) Run(a *app) error {
@@ -54,7 +55,7 @@ func (c *auditCmd) Run(a *app) error {
 }
 
 func (c *auditCmd) audit(a *app) (*audit.Report, error) {
-	var t audit.Trust
+	t := audit.Trust{AcceptLoss: c.AcceptLoss}
 	var rootErr, ledgerErr, savedErr error
 	t.Roots, rootErr = readPublicKeys(c.RootKey)
 	t.LedgerKeys, ledgerErr = readPublicKeys(c.LedgerKey)
@@ -144,6 +145,13 @@ func (c *auditCmd) print(a *app, r *audit.Report) {
 	}
 	if r.SavedSize != nil {
 		rows = append(rows, row("extends", fmt.Sprintf("your saved checkpoint of %d leaves", *r.SavedSize)))
+	}
+	if r.SavedLost {
+		rows = append(rows, row("does not extend", "your saved checkpoint; you have accepted that loss"))
+	}
+	for _, restore := range r.Restores {
+		rows = append(rows, row("restored", fmt.Sprintf("at %s, from a backup of %d leaves, and what followed those is lost; the last known checkpoint had %d: %s",
+			clock(restore.Time), restore.KeptSize, restore.LastKnownSize, restore.Reason)))
 	}
 	a.table(rows...)
 	if len(r.Deployments) > 0 {

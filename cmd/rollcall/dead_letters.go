@@ -13,7 +13,7 @@ func (c *deadLettersCmd) Run(a *app) error {
 	if a.Stack != "" {
 		return usagef("a stack's dead letters are in SQS; use aws sqs start-message-move-task or aws sqs purge-queue")
 	}
-	if _, err := a.open(); err != nil {
+	if _, err := a.openWritable(); err != nil {
 		return err
 	}
 	do, done := a.store.Redrive, "Queued again"

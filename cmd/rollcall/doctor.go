@@ -36,7 +36,7 @@ func (c *doctorCmd) Run(a *app) error {
 }
 
 func (c *doctorCmd) examine(a *app) ([]doctor.Finding, error) {
-	p, err := a.open()
+	p, err := a.openWritable()
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rollcall/rollcall/cmd/rollcall/internal/ballast"
 	"github.com/rollcall/rollcall/lib/author"
+	"github.com/rollcall/rollcall/lib/port/embedded"
 )
 
 const defaultState = ".rollcall"
@@ -43,6 +44,8 @@ type cli struct {
 	Rotate   rotateCmd   `cmd:"" group:"Operate" help:"Replace the contract key, the ledger key or a root."`
 	Retire   retireCmd   `cmd:"" group:"Operate" help:"End a deployment, and keep its evidence."`
 
+	Backup      backupCmd      `cmd:"" group:"Operate" help:"Copy the embedded store while it is in use, and check the copy."`
+	Restore     restoreCmd     `cmd:"" group:"Operate" help:"Make a store from a backup, on the record, so that gates follow it."`
 	Recover     recoverCmd     `cmd:"" group:"Operate" help:"Accept, on the record, a replay store that was lost, replaced or restored."`
 	DeadLetters deadLettersCmd `cmd:"" group:"Operate" help:"Redrive or drop the embedded store's dead letters."`
 
@@ -62,7 +65,7 @@ type cli struct {
 	Report   reportCmd   `cmd:"" group:"Evidence" help:"Account for a period: proved time, exceptions and releases."`
 	Audit    auditCmd    `cmd:"" group:"Evidence" help:"Check the whole ledger, or a bundle offline."`
 	Console  consoleCmd  `cmd:"" group:"Evidence" help:"Browse the evidence in a web browser, read-only."`
-	Reindex  reindexCmd  `cmd:"" group:"Evidence" help:"Rebuild the index from the objects."`
+	Reindex  reindexCmd  `cmd:"" group:"Evidence" help:"Rebuild the index, and any missing tile, from the objects."`
 
 	Version    versionCmd    `cmd:"" help:"Print the version."`
 	Completion completionCmd `cmd:"" help:"Print a shell completion script."`
@@ -137,7 +140,7 @@ func (a *app) finish(err error) int {
 	status := exitError
 	if chosen, ok := errors.AsType[*exit](err); ok {
 		status, err = chosen.status, chosen.err
-	} else if _, ok := errors.AsType[*author.FileError](err); ok {
+	} else if _, ok := errors.AsType[*author.FileError](err); ok || errors.Is(err, embedded.ErrBackup) {
 		status = exitRefused
 	}
 	if err != nil {

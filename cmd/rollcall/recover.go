@@ -14,7 +14,7 @@ func (c *recoverCmd) Run(a *app) error {
 	if err := document.CheckIdentifier("--reason", c.Reason); err != nil {
 		return &exit{exitUsage, err}
 	}
-	p, err := a.open()
+	p, err := a.openWritable()
 	if err == nil && a.store != nil {
 		err = a.store.RemakeDatabase()
 	}

@@ -11,9 +11,15 @@ type reindexCmd struct {
 }
 
 func (c *reindexCmd) Run(a *app) error {
-	p, err := a.open()
+	p, err := a.openWritable()
 	if err != nil {
 		return err
+	}
+	// The index is made from the tiles. Only a stack's functions may write those.
+	if checkpoint, unreadable := p.Checkpoint(a.ctx); unreadable == nil && a.store != nil {
+		if err := p.Ledger.RebuildTiles(a.ctx, checkpoint); err != nil {
+			a.warn("missing tiles, if any, could not be rebuilt: %v", err)
+		}
 	}
 	if err := p.Ledger.CheckNothingLost(a.ctx); errors.Is(err, ledger.ErrLost) {
 		if !c.AcceptLoss {

@@ -83,6 +83,12 @@ func (b *bundle) readOpening(t Trust) error {
 		return at(checkpointName, err)
 	}
 	b.report.describe(b.checkpoint)
+	b.report.Restores, err = loadRestores(b.checkpoint.Origin, b.rootChain, t.LedgerKeys, func(key string) ([]byte, error) {
+		return b.expect(key, maxSmallBytes)
+	})
+	if err != nil {
+		return err
+	}
 	b.report.checkSaved(t, b.checkpoint, b.consistency)
 	return nil
 }

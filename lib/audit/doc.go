@@ -11,6 +11,7 @@
 //	bundle.json  what the bundle claims to cover; unsigned, so the rest must prove it
 //	roots/...    every root document, from the first to root_version; often none
 //	checkpoint   the ledger's signed note
+//	restores/... the restore that its origin names, then the one before; usually none
 //
 // The first is shown here spaced. since is absent for "from the beginning", and
 // consistency unless the writer was given an older checkpoint.
@@ -50,6 +51,7 @@
 //     period is sound too, and the report then states no more than that.
 //   - That others were shown the same log. Whoever holds the ledger key can sign a
 //     second history. A saved checkpoint rules that out up to its own size.
+//   - What was logged between a backup and the loss of the store. The report lists each restore.
 //   - That no later root document exists. Give the newest ledger key that you know
 //     of, and no older one: a bundle whose root documents do not list it then fails.
 //   - That the log holds no second chain for the deployment, or that logged_at never

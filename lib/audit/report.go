@@ -11,6 +11,7 @@ import (
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
+	"github.com/rollcall/rollcall/lib/trust"
 )
 
 // Trust is what an auditor obtained apart from the evidence. The first root and
@@ -18,6 +19,10 @@ import (
 type Trust struct {
 	Roots, LedgerKeys []document.Key
 	Saved             []byte // optional: a checkpoint that the log must extend
+
+	// AcceptLoss lets Saved pass although a restore has lost some of its leaves, as long
+	// as that restore cites a checkpoint that covers them.
+	AcceptLoss bool
 
 	// ContractKeys are the store's own, each named by its thumbprint. Without them, a head
 	// that no key of the policy signed is a fault that says that it could not be checked.
@@ -42,6 +47,12 @@ type Report struct {
 
 	// SavedSize is the size of the saved checkpoint, once the log is shown to extend it.
 	SavedSize *int64 `json:"saved_size,omitzero"`
+
+	// Restores are those that the log has been through, oldest first.
+	Restores Restores `json:"restores,omitzero"`
+
+	// SavedLost is set, in place of SavedSize, where Trust.AcceptLoss let the saved checkpoint pass.
+	SavedLost bool `json:"saved_lost,omitzero"`
 
 	// RootVersion is the newest root document in the evidence, or 0.
 	RootVersion int64 `json:"root_version,omitzero"`
@@ -118,11 +129,18 @@ func (r *Report) checkSaved(t Trust, c ledger.Checkpoint, prove func(older ledge
 	older, err := ledger.OpenCheckpoint(t.Saved, t.LedgerKeys...)
 	if errors.As(err, new(*note.UnverifiedNoteError)) {
 		err = errors.New("is another log's: its first line is not " + document.Quote(c.Origin))
-		if bytes.HasPrefix(t.Saved, []byte(c.Origin+"\n")) {
+		if origin, _, _ := bytes.Cut(t.Saved, []byte("\n")); trust.FirstOrigin(string(origin)) == trust.FirstOrigin(c.Origin) {
 			err = errors.New("is signed by a ledger key that this log does not list: the log may be a copy from before that key was rotated in, and has then lost all that came later")
 		}
 	}
+	if err == nil && !r.Restores.keep(older, c.Origin) {
+		err = r.Restores.explainLoss(older, t.AcceptLoss)
+		r.note(atSaved, err)
+		r.SavedLost = err == nil
+		return
+	}
 	if err == nil {
+		older = continued(older, c.Origin)
 		proof, err = prove(older)
 	}
 	if err == nil {

@@ -47,7 +47,7 @@ func openCheckpoint(signed []byte, roots trust.Roots, given []document.Key) (led
 	if _, err := ledger.OpenCheckpoint(signed, keys...); err != nil {
 		return ledger.Checkpoint{}, fmt.Errorf("is signed by a ledger key that root version %d retired before the log had %d leaves", root.Version, c.Size)
 	}
-	return c, document.CheckEqual("origin", c.Origin, "the root document", root.LedgerOrigin)
+	return c, document.CheckEqual("origin", trust.FirstOrigin(c.Origin), "the root document", root.LedgerOrigin)
 }
 
 // checkSigner holds a store's checkpoint to the root documents. One that the log

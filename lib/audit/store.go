@@ -84,6 +84,7 @@ func (s *store) audit(ctx context.Context, l *ledger.Ledger, t Trust) error {
 	}
 	s.report.describe(log.Checkpoint)
 	s.checkSigner(ctx, l, log.Checkpoint)
+	s.checkRestores(ctx, l, log.Checkpoint, t.LedgerKeys)
 	s.report.checkSaved(t, log.Checkpoint, func(older ledger.Checkpoint) (tlog.TreeProof, error) {
 		return l.Prover(log.Checkpoint).Consistency(ctx, older)
 	})

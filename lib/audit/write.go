@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -49,8 +50,20 @@ func (w *writer) write(ctx context.Context, out io.Writer, keys []document.Key, 
 		return err
 	}
 	w.prover, c.RootVersion = w.ledger.Prover(checkpoint), int64(len(roots))
+	// A restore may cite a checkpoint whose key was lost with the store, and which only the root documents list.
+	if len(roots) > 0 {
+		listed, err := trust.LedgerKeysIn(roots[len(roots)-1])
+		if err != nil {
+			return err
+		}
+		keys = slices.Concat(keys, listed)
+	}
+	restores, err := w.restores(ctx, checkpoint.Origin, keys)
+	if err != nil {
+		return err
+	}
 	if s.Saved != nil {
-		if c.Consistency, err = w.consistency(ctx, s.Saved, keys); err != nil {
+		if c.Consistency, err = w.consistency(ctx, s.Saved, keys, restores); err != nil {
 			return fmt.Errorf("%s: %w", atSaved, err)
 		}
 	}
@@ -59,7 +72,11 @@ func (w *writer) write(ctx context.Context, out io.Writer, keys []document.Key, 
 	for i, data := range roots {
 		err = document.First(err, w.put(trust.RootKey(int64(i+1)), data))
 	}
-	if err := document.First(err, w.put(checkpointName, checkpoint.Note)); err != nil {
+	err = document.First(err, w.put(checkpointName, checkpoint.Note))
+	for _, r := range slices.Backward(restores) {
+		err = document.First(err, w.put(r.signed.Key(), r.signed.Bytes))
+	}
+	if err != nil {
 		return err
 	}
 	for _, stretch := range stretches {
@@ -105,12 +122,15 @@ func (w *writer) plan(ctx context.Context, s Selection) (*claim, []stretch, erro
 	return c, stretches, c.Check()
 }
 
-func (w *writer) consistency(ctx context.Context, saved []byte, keys []document.Key) (*consistency, error) {
+func (w *writer) consistency(ctx context.Context, saved []byte, keys []document.Key, restores Restores) (*consistency, error) {
 	older, err := ledger.OpenCheckpoint(saved, keys...)
 	if err != nil {
 		return nil, err
 	}
-	proof, err := w.prover.Consistency(ctx, older)
+	if !restores.keep(older, w.ledger.Origin()) {
+		return nil, nil // no proof exists, and the audit of the bundle will say why
+	}
+	proof, err := w.prover.Consistency(ctx, continued(older, w.ledger.Origin()))
 	return &consistency{older.Size, encodeHashes(proof)}, err
 }
 

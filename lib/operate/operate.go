@@ -1,5 +1,5 @@
 // Package operate makes the changes that follow from what a store holds already:
-// revocation, rollback, retirement and rotation.
+// revocation, rollback, retirement, rotation, and going on from a backup.
 //
 // It has no power of its own. It signs ordinary documents with the keys that it
 // is given and submits them, so it works alike on every backend.

@@ -85,10 +85,7 @@ func (s *subject) moveContract(ctx context.Context, own []document.Key) error {
 	var amended string
 	if !listed(key) {
 		if err := s.amend(ctx, func(p *trust.Policy) {
-			if !slices.ContainsFunc(p.Keys, func(k document.JWK) bool { return k.ID == key.ID }) {
-				p.Keys = append(slices.Clip(p.Keys), key.JWK())
-			}
-			p.Roles.Contract = append(slices.Clip(p.Roles.Contract), key.ID)
+			p.Keys, p.Roles.Contract = withKey(p.Keys, p.Roles.Contract, key)
 		}); err != nil {
 			return fmt.Errorf("its policy does not list the new key: %w", err)
 		}

@@ -36,11 +36,14 @@ func (o *Operator) RotateLedger(ctx context.Context) (*trust.Root, []Change, err
 	if err != nil {
 		return nil, nil, err
 	}
-	root, changes, err := o.submitRoot(ctx, func(r *trust.Root) {
-		r.LedgerKeys[len(r.LedgerKeys)-1].MaxSize = &checkpoint.Size
-		r.LedgerKeys = append(r.LedgerKeys, trust.LedgerKey{Key: key.JWK()})
-	})
+	root, changes, err := o.submitRoot(ctx, func(r *trust.Root) { retireLedgerKey(r, checkpoint.Size, key) })
 	return root, o.run(ctx, changes), err
+}
+
+// retireLedgerKey ends the signing key's trees at size, and has next sign from then on.
+func retireLedgerKey(r *trust.Root, size int64, next document.Key) {
+	r.LedgerKeys[len(r.LedgerKeys)-1].MaxSize = &size
+	r.LedgerKeys = append(r.LedgerKeys, trust.LedgerKey{Key: next.JWK()})
 }
 
 func (o *Operator) nextLedgerKey(ctx context.Context, newest document.Key) (document.Key, error) {
@@ -94,7 +97,7 @@ func (o *Operator) submitRoot(ctx context.Context, edit func(*trust.Root)) (*tru
 func (o *Operator) nextRoot(ctx context.Context, chain trust.Roots) (*trust.Root, error) {
 	root := &trust.Root{
 		SchemaVersion: trust.RootSchema, Version: chain.Ref().Version + 1, Prev: chain.Ref().SHA256,
-		IssuedAt: document.TimeOf(o.Reader.Clock().Add(-author.Backdating)), LedgerOrigin: o.Reader.Ledger.Origin(),
+		IssuedAt: document.TimeOf(o.Reader.Clock().Add(-author.Backdating)), LedgerOrigin: trust.FirstOrigin(o.Reader.Ledger.Origin()),
 	}
 	setRoots(chain.Current())(root)
 	if prev := chain.Newest(); prev != nil {

@@ -76,7 +76,7 @@ func (p *Pipeline) checkLedger(ctx context.Context, root *trust.Root) error {
 	if err != nil {
 		return storeFault(err)
 	}
-	fault := document.CheckEqual("ledger_origin", root.LedgerOrigin, "this store", p.Ledger.Origin())
+	fault := document.CheckEqual("ledger_origin", root.LedgerOrigin, "this store", trust.FirstOrigin(p.Ledger.Origin()))
 	switch next := root.LedgerSigner(); {
 	case !trust.HasKey(root.LedgerKeySet(), current.Thumbprint()):
 		fault = document.First(fault, document.Invalid("ledger_keys", "lacks %s, which signs the log now", current.ID))

@@ -31,7 +31,7 @@ const (
 	KindRefusal      = "refusal"
 	KindVerification = "verification"
 	KindRotation     = "rotation" // a root document, of no one deployment
-	KindRecovery     = "recovery" // of the replay store
+	KindRecovery     = "recovery" // of the replay store, or of the whole store from a backup
 	KindSeal         = "seal"     // ends a deployment's chain in an audit bundle
 )
 

@@ -26,7 +26,7 @@ func (a *Admitter) Revocation(e *document.Envelope) (*Change, error) {
 	); err != nil || slices.ContainsFunc(a.Current.Revocations, func(r Revoked) bool { return r.SHA256 == ref.SHA256 }) {
 		return nil, err
 	}
-	thumbprints, err := a.resolve(revocation.KeyIDs)
+	thumbprints, err := a.resolve(revocation.KeyIDs, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (a *Admitter) admittedBefore(e *document.Envelope) bool {
 }
 
 // resolve binds kids to keys, none of which may be a root.
-func (a *Admitter) resolve(kids []string) ([]string, error) {
+func (a *Admitter) resolve(kids []string, signer Ref) ([]string, error) {
 	thumbprints, unknown, err := a.Current.Resolve(a.Source, kids)
 	if err != nil {
 		return nil, err
@@ -61,6 +61,11 @@ func (a *Admitter) resolve(kids []string) ([]string, error) {
 		if slices.Contains(unknown, root.ID) || slices.Contains(slices.Concat(thumbprints, unknown), root.Thumbprint()) {
 			return nil, TypeRevocation.refuse(ExceedsAuthority, document.Invalid("key_ids", "names a root key, which cannot be revoked"))
 		}
+	}
+	// A restore must revoke keys that only the lost documents listed. So a root that
+	// holds the role may name any key by its thumbprint.
+	if HasKey(roots.Current(), signer.Thumbprint) && document.CheckSet("key_ids", unknown, checkThumbprint) == nil {
+		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(thumbprints, unknown)))), nil
 	}
 	if len(unknown) > 0 {
 		return nil, TypeRevocation.refuse(Misbound, document.Invalid("key_ids",

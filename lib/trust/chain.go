@@ -67,6 +67,8 @@ func (a *Admission) Precedes(later *Admission) error {
 		return later.Follows(a)
 	case later.Policy.Version < a.Policy.Version:
 		return fmt.Errorf("admission %d goes back to trust policy version %d", later.Seq, later.Policy.Version)
+	case later.Policy.Epoch < a.Policy.Epoch:
+		return fmt.Errorf("admission %d goes back to epoch %d", later.Seq, later.Policy.Epoch)
 	case later.NextManifestVersion() < a.NextManifestVersion():
 		return fmt.Errorf("admission %d goes back to an earlier manifest", later.Seq)
 	case len(later.Revocations) < known || !slices.EqualFunc(later.Revocations[:known], a.Revocations, sameRevoked):

@@ -134,3 +134,12 @@ func (c Roots) checkNext(r *Rotation) error {
 	}
 	return TypeRoot.refuse(Misbound, err)
 }
+
+// LedgerKeysIn returns the ledger keys that a stored root document lists. It checks no signature.
+func LedgerKeysIn(stored []byte) ([]document.Key, error) {
+	r, err := parseRotation(stored)
+	if err != nil {
+		return nil, err
+	}
+	return r.Root.ledgerKeys, nil
+}

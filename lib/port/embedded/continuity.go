@@ -58,6 +58,9 @@ func (r replay) witness(ctx context.Context, count int64) error {
 // RemakeDatabase makes an empty rollcall.db if there is none. It takes rows at once,
 // so that the recovery can be logged, and no claim before that recovery.
 func (s *Store) RemakeDatabase() error {
+	if s.IsBackup {
+		return ErrBackup
+	}
 	if _, err := os.Lstat(s.db.path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -11,12 +11,17 @@ import (
 
 const formatVersion = 1
 
+// copiedFormat is that of rollcall.json in a backup, and in a store that was restored from one.
+// A program that knows nothing of them must not write to the first, nor audit the second.
+const copiedFormat = 2
+
 // settings is rollcall.json.
 type settings struct {
 	FormatVersion int          `json:"format_version"`
 	Root          document.JWK `json:"root"`
 	LedgerOrigin  string       `json:"ledger_origin"`
 	DatabaseID    string       `json:"replay_store_id"`
+	Backup        bool         `json:"backup,omitzero"`
 }
 
 // Check implements document.Schema.
@@ -55,9 +60,9 @@ func checkFormat(data []byte) error {
 	switch err := document.Decode(data, &format); {
 	case err != nil:
 		return err
-	case format.Version > formatVersion:
-		return document.Invalid("format_version", "%d is newer than the %d that this program reads; upgrade rollcall", format.Version, formatVersion)
-	case format.Version != formatVersion:
+	case format.Version > copiedFormat:
+		return document.Invalid("format_version", "%d is newer than the %d that this program reads; upgrade rollcall", format.Version, copiedFormat)
+	case format.Version < formatVersion:
 		return document.Invalid("format_version", "want %d, got %d", formatVersion, format.Version)
 	}
 	return nil

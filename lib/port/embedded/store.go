@@ -24,7 +24,6 @@ package embedded
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/port"
@@ -55,6 +54,9 @@ type Store struct {
 	Root         document.Key
 	LedgerOrigin string
 
+	// IsBackup is set for a backup, whose ports refuse every write with ErrBackup.
+	IsBackup bool
+
 	folder *folder
 	db     *database
 }
@@ -69,9 +71,17 @@ func Open(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	store, err := open(f, s)
+	if err == nil && s.Backup {
+		store.Backend, store.IsBackup = readOnly(store.Backend), true
+	}
+	return store, err
+}
+
+func open(f *folder, s *settings) (*Store, error) {
 	root, err := s.Root.Key()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, settingsFile), document.Within("root", err))
+		return nil, fmt.Errorf("%s: %w", f.path(settingsFile), document.Within("root", err))
 	}
 	db := newDatabase(f.path(databaseFile), s.DatabaseID)
 	return &Store{
