@@ -12,6 +12,7 @@ import (
 
 	"github.com/rollcall/rollcall/lib/pipeline"
 	"github.com/rollcall/rollcall/lib/port"
+	"github.com/rollcall/rollcall/lib/port/aws/awstest"
 	"github.com/rollcall/rollcall/lib/readback"
 )
 
@@ -22,7 +23,7 @@ func (s *stack) replayAfterRestart(t *testing.T) {
 	d.claims(fixedJTI)
 	d.release()
 	for _, f := range s.functions {
-		f.restart()
+		f.restart(t)
 	}
 	d.verify(readback.Fail, readback.ReasonReplay)
 }
@@ -44,9 +45,10 @@ func (s *stack) lostReplies(t *testing.T) {
 	equal(t, "commits", len(matching(since(), "s3:PutObject", "commits/")), 2)
 }
 
+const racers = 50
+
 // race has fifty processes hold a good readback at once, each with the same JTI.
 func (s *stack) race(t *testing.T) {
-	const racers = 50
 	d := s.newSite(t, 1).release()
 	together := barrier(t, racers)
 	d.answers(func(nonce string) []string {
@@ -70,16 +72,12 @@ func (s *stack) recreatedReplayTable(t *testing.T) {
 	must(tables.DeleteTable(t.Context(), &dynamodb.DeleteTableInput{TableName: &s.ReplayTable}))(t)
 	d.verify(readback.Error, pipeline.ReasonReplayStore)
 
-	for id, resource := range s.created {
-		if resource.ref == s.ReplayTable {
-			s.resolver(t).createTable(id, s.ReplayTable)
-		}
-	}
+	awstest.CreateTable(t, s.admin, s.ReplayTable, "pk")
 	for _, process := range []string{"warm", "cold"} {
 		if r := d.verify(readback.Error, pipeline.ReasonReplayStore); !strings.Contains(r.Detail, "not the table") {
 			t.Errorf("a %s process said %q", process, r.Detail)
 		}
-		s.functions[port.Verify].restart()
+		s.functions[port.Verify].restart(t)
 	}
 	if advice := s.rollcall(t, operator, 1, "doctor"); !bytes.Contains(advice, []byte("rollcall recover")) {
 		t.Errorf("doctor did not say how to mend it:\n%s", advice)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"path"
 	"strings"
 	"testing"
 	"time"
@@ -27,20 +26,20 @@ import (
 	"github.com/rollcall/rollcall/lib/port/aws/awstest"
 	"github.com/rollcall/rollcall/lib/service"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
-	"github.com/rollcall/rollcall/localstack/moto"
+	"github.com/rollcall/rollcall/localstack/server"
 )
 
-// TestStackScripts runs against a stack named prod on moto, whose root key is kms:alias/root.
+// TestStackScripts runs against a stack named prod on LocalStack, whose root key is kms:alias/root.
 func TestStackScripts(t *testing.T) {
-	server := moto.Start(t)
-	stack := deployStack(t, server)
+	local := server.Start(t)
+	stack := deployStack(t, local)
 	replayTable, db := &stack.Settings.ReplayTable, dynamodb.NewFromConfig(stack.Config)
 	trusttest.Must(db.UpdateTimeToLive(t.Context(), &dynamodb.UpdateTimeToLiveInput{
 		TableName: replayTable, TimeToLiveSpecification: &tables.TimeToLiveSpecification{AttributeName: new("expires_at"), Enabled: new(true)},
 	}))(t)
 	lambda := awstest.NewLambda(t)
 	keys, secrets := kms.NewFromConfig(stack.Config), secretsmanager.NewFromConfig(stack.Config)
-	key := path.Base(stack.Settings.LedgerKeys[0]) // moto disables a key only by its id
+	key := stack.Settings.LedgerKeys[0]
 	secret := stack.Settings.SecretPrefix + document.Deployment{AgentID: "bot", Environment: "production"}.ID()
 	scripts := scriptsIn("testdata/stack", scriptCommands{
 		"take-parts-away": func(*testscript.TestScript, bool, []string) {
@@ -67,12 +66,12 @@ func TestStackScripts(t *testing.T) {
 			dead.Queues = dead.DeadLetterQueues
 			ts.Check(trusttest.Must(aws.Open(stack.Config, &dead))(t).Queue.Send(t.Context(), port.Verify, []byte("x"), 0))
 		},
-	}, append(server.Env(), lambda.Env)...)
+	}, append(local.Env(), lambda.Env)...)
 	testscript.Run(t, scripts)
 }
 
-func deployStack(t *testing.T, server moto.Server) *aws.Stack {
-	ctx, cfg := t.Context(), server.Config()
+func deployStack(t *testing.T, local server.Server) *aws.Stack {
+	ctx, cfg := t.Context(), local.Config()
 	s := awstest.Provision(t, cfg).Settings
 
 	rootARN := awstest.CreateKey(t, cfg)
