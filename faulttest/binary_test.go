@@ -123,6 +123,7 @@ func TestTheProgram(t *testing.T) {
 		}
 	}
 	t.Run("killed", killed)
+	t.Run("killed while pruning", killedWhilePruning)
 	t.Run("disk full", diskFull)
 	t.Run("past limits", pastLimits)
 	t.Run("sizes of profile", largeProfile)

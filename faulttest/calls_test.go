@@ -65,6 +65,12 @@ var operations = []operation{
 			w.ok(w.store.Rows.Delete(w.Context(), key))
 		}
 	}},
+	{name: "append that prunes", verdict: passed, do: seal, prepare: func(w *world) { fillTo(w, w.reader, w.docs.Deployment, 255) }},
+	{name: "prune an old log", verdict: passed, do: prune, prepare: func(w *world) {
+		hoarder := w.store
+		hoarder.Objects = hoarding{hoarder.Objects}
+		fillTo(w, w.pipeline(hoarder), w.docs.Deployment, 260)
+	}},
 	{name: "revoke", verdict: string(trust.ContractRevoked), do: (*client).revoke, done: func(w *world) bool { return len(w.newest().Revocations) == 1 }},
 	{name: "rotate ledger", verdict: passed, do: (*client).rotateLedger, done: func(w *world) bool {
 		return must(w.reader.LedgerKey(w.Context()))(w).ID == must(pipeline.PublicKeys(w.Context(), w.ledgerKeys))(w)[1].ID
@@ -115,8 +121,11 @@ func TestEveryCall(t *testing.T) {
 	}
 }
 
-// due keeps a quick run to some writes of the commonest operations, and a few other calls.
+// due keeps a quick run to the deletions, some writes of the commonest operations, and a few other calls.
 func (op operation) due(p point, split bool, name string) bool {
+	if p.method == "Objects.DeletePartialTiles" && p.nth == 1 {
+		return true
+	}
 	if p.write && !split && (op.name == "submit" || op.name == "verify") {
 		return sampled(name, 3)
 	}

@@ -30,6 +30,7 @@ const (
 	nonceLost     = "nonce without a record"
 	auditFault    = "audit fault"
 	stuck         = "no recovery"
+	unpruned      = "replaced tile kept"
 
 	wrongRunShown   = "wrong run shown"
 	faultUntold     = "fault not announced"
@@ -66,9 +67,11 @@ func (h *history) judge(t testing.TB, p *pipeline.Pipeline, docs *trusttest.Worl
 	later, clock := p.Clock().Add(15*time.Minute), p.Clock
 	p.Clock = func() time.Time { return later }
 	newest, err := p.Confirm(ctx, docs.Deployment)
-	err = document.First(err, p.Ledger.Sync(ctx), p.Sweep(ctx))
+	err = document.First(err, p.Ledger.Sync(ctx), p.Sweep(ctx), p.Ledger.Prune(ctx))
 	p.Clock = clock
 	b.unless(err == nil, stuck, "%v", err)
+	replaced := replacedTiles(t, p.Objects)
+	b.unless(len(replaced) == 0, unpruned, "%v", replaced)
 	b.audit(t, p)
 
 	var leaves []ledger.Leaf

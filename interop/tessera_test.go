@@ -50,6 +50,13 @@ func TestTesseraChecksTheLedger(t *testing.T) {
 		}
 	}
 
+	// Tessera has accepted a pruned log: only the last tile of each level has partial forms.
+	partials, err := filepath.Glob(filepath.Join(folder, "tile", "*", "*.p"))
+	check(t, err)
+	if got, want := strings.ReplaceAll(strings.Join(partials, " "), folder+"/tile/", ""), "0/273.p 1/001.p 2/000.p entries/273.p"; got != want {
+		t.Errorf("partial tiles lie in %s; want %s", got, want)
+	}
+
 	for _, tile := range []string{"0/100", "1/000", "1/001.p/17", "2/000.p/1", "entries/273.p/235"} {
 		path := filepath.Join(folder, "tile", tile)
 		flipLastBit(t, path)

@@ -181,9 +181,9 @@ func (a *auditor) checkTile(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	got, err := required(ctx, a.ledger.objects, key)
-	if err == nil && !bytes.Equal(got, want) {
-		err = faultf(key, "does not hold the log's hashes")
+	got, err := readHashTile(ctx, a.ledger.objects, tile) // it may have been pruned since it was listed
+	if err == nil && !bytes.Equal(got.data, want) {
+		err = faultf(got.key, "does not hold the log's hashes")
 	}
 	return err
 }

@@ -26,10 +26,9 @@ func (t tree) bundle(ctx context.Context, tile tlog.Tile) ([][]byte, error) {
 
 // hashedBundle also returns their hashes, end to end.
 func (t tree) hashedBundle(ctx context.Context, tile tlog.Tile) (leaves [][]byte, hashes []byte, err error) {
-	key := tileKey(tile)
-	var rest []byte
+	var read storedTile
 	err = fanout.Together(ctx, func(ctx context.Context) (err error) {
-		rest, err = required(ctx, t.objects, key)
+		read, err = readTile(ctx, t.objects, tile)
 		return err
 	}, func(ctx context.Context) (err error) {
 		hashes, err = t.hashTile(ctx, tlog.Tile{H: tileHeight, N: tile.N, W: tile.W})
@@ -38,6 +37,7 @@ func (t tree) hashedBundle(ctx context.Context, tile tlog.Tile) (leaves [][]byte
 	if err != nil {
 		return nil, nil, err
 	}
+	key, rest := read.key, read.data
 	leaves = make([][]byte, tile.W)
 	for i := range leaves {
 		leaves[i], rest, err = torchwood.ReadTileEntry(rest)
@@ -46,7 +46,7 @@ func (t tree) hashedBundle(ctx context.Context, tile tlog.Tile) (leaves [][]byte
 			return nil, nil, faultf(key, "does not hold leaf %d as it was logged", tile.N*tileWidth+int64(i))
 		}
 	}
-	if len(rest) > 0 {
+	if len(rest) > 0 && !read.wider {
 		return nil, nil, faultf(key, "has %d bytes after its last leaf", len(rest))
 	}
 	return leaves, hashes, nil

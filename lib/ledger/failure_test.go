@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"strings"
 	"testing"
 	"time"
 
@@ -96,7 +97,11 @@ func TestEveryCallOfAnAppendFails(t *testing.T) {
 					t.Parallel()
 					f := s.prepare(t)
 					l, _ := f.failing(p, applied)
-					if _, err := l.Append(f.ctx, epoch, batch...); !errors.Is(err, errInjected) {
+					want := errInjected
+					if p.Method == "Objects.DeletePartialTiles" || strings.HasPrefix(p.Key, prunedKey.Partition) {
+						want = nil // the leaves are logged by then
+					}
+					if _, err := l.Append(f.ctx, epoch, batch...); !errors.Is(err, want) {
 						t.Fatalf("got %v", err)
 					}
 					if c, err := f.Checkpoint(f.ctx, f.publicKeys()...); err == nil {
@@ -109,6 +114,7 @@ func TestEveryCallOfAnAppendFails(t *testing.T) {
 					f.add(entry(1000))
 					retried := f.add(batch...)
 					all := f.checkLog(s.to + 1)
+					f.equal("a replaced tile is left", slices.Contains(f.partialTiles(), "entries/000.p/254"), false)
 					for i, leaf := range retried {
 						f.equal("the retried leaf", []any{leaf, leaf.Entry}, []any{all[leaf.Index], batch[i]})
 					}

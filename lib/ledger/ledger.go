@@ -8,6 +8,9 @@
 //	ledger/tile/...        entry bundles and hash tiles (c2sp.org/tlog-tiles)
 //	ledger/checkpoint      the signed tree head, and the only object that changes
 //
+// Partial tiles are deleted once the checkpoint covers their full tile, and a
+// reader who misses one reads that instead. Nothing else is ever deleted.
+//
 // The checkpoint is a signed note whose signer's name is the origin, with an
 // ECDSA P-256 signature (type 0x02). A leaf is RFC 8785 JSON, shown here spaced:
 //
@@ -41,6 +44,7 @@
 //	ledger/tag/<n>      leaf index     the leaf's tags, if it has any
 //	ledger/state        watermark      the tree up to which rows are complete
 //	ledger/state        turn           present while an appender asks for a turn
+//	ledger/pruned       bundles        none; the version counts those that are pruned
 //
 // A slot is the attempt ids that were made within the same 256 ms, or one id that
 // tells no time. An attempt is sought in its column, from its slot's first leaf on.

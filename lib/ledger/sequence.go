@@ -69,7 +69,12 @@ func (l *Ledger) trySequence(ctx context.Context, turn *turn, drafts []draft) (m
 		return nil, err
 	}
 	if len(fresh) > 0 {
-		return logged, s.commit(ctx, fresh)
+		if err := s.commit(ctx, fresh); err != nil {
+			return nil, err
+		}
+		// 5. The leaves are logged whatever becomes of this. The next append tries again, and Prune reports a failure.
+		_ = s.prune(ctx, s.N, backlogPerAppend)
+		return logged, nil
 	}
 	if s.published.Note != nil && s.published.Size == s.N {
 		return logged, nil

@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -15,9 +17,11 @@ type sequencer struct {
 	ring      keyring
 	published Checkpoint // has no note where none is stored
 	mark      watermark
-	edge      // the newest committed tree, once settled
+	pruned    int64 // entry bundles
+	edge            // the newest committed tree, once settled
 }
 
+// loadSequencer takes no turn from a caller that will not append.
 func (l *Ledger) loadSequencer(ctx context.Context, turn *turn) (*sequencer, error) {
 	s := &sequencer{ledger: l, published: Checkpoint{Root: emptyTree.Hash}}
 	var signed []byte
@@ -30,13 +34,14 @@ func (l *Ledger) loadSequencer(ctx context.Context, turn *turn) (*sequencer, err
 		signed, found, err = optional(ctx, l.objects, checkpointKey)
 		return err
 	}, func(ctx context.Context) (err error) {
-		rows, s.mark, err = l.getRows(ctx, turnKey)
+		rows, s.mark, err = l.getRows(ctx, turnKey, prunedKey)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if turn.yieldsTo(rows[turnKey]) {
+	s.pruned = rows[prunedKey].Version
+	if turn != nil && turn.yieldsTo(rows[turnKey]) {
 		return nil, errOvertaken
 	}
 	if found {
@@ -57,8 +62,13 @@ func (s *sequencer) settle(ctx context.Context) error {
 		next, err = s.ledger.readCommit(ctx, s.published.Size)
 		return err
 	})
+	// Only the newest tree needs its partial tiles. Writing those of every commit would undo the pruning.
+	partials := map[string]object{}
 	for err == nil && next != nil {
-		next, err = s.finish(ctx, next)
+		next, err = s.finish(ctx, next, partials)
+	}
+	if err == nil {
+		err = s.ledger.create(ctx, slices.Collect(maps.Values(partials))...)
 	}
 	if err != nil {
 		return err
@@ -77,18 +87,28 @@ func (s *sequencer) settle(ctx context.Context) error {
 	return nil
 }
 
-// finish writes the tiles of c, and returns the commit after it, if any.
-func (s *sequencer) finish(ctx context.Context, c *commit) (next *commit, err error) {
+// finish writes the full tiles of c, and returns the commit after it, if any. It
+// leaves the widest form of each partial tile in partials, under its full tile's key.
+func (s *sequencer) finish(ctx context.Context, c *commit, partials map[string]object) (next *commit, err error) {
 	var tiles []object
 	if s.edge, tiles, err = s.replay(ctx, c); err != nil {
 		return nil, err
+	}
+	var filled []object
+	for _, tile := range tiles {
+		if full := port.FullTileOf(tile.key); full != "" {
+			partials[full] = tile
+		} else {
+			delete(partials, tile.key)
+			filled = append(filled, tile)
+		}
 	}
 	err = fanout.Together(ctx, func(ctx context.Context) error {
 		// An object can be seen before it is durable, and its writer may have died between.
 		if err := s.ledger.writeCommit(ctx, c); err != nil {
 			return err
 		}
-		return s.ledger.create(ctx, tiles...)
+		return s.ledger.create(ctx, filled...)
 	}, func(ctx context.Context) (err error) {
 		next, err = s.ledger.readCommit(ctx, s.N)
 		return err

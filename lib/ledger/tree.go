@@ -90,7 +90,7 @@ func (t tree) hashTile(ctx context.Context, tile tlog.Tile) ([]byte, error) {
 func (t tree) fetchHashes(ctx context.Context, indexes []int64) ([]tlog.Hash, error) {
 	fetch := &tileFetch{tree: t, ctx: ctx}
 	hashes, err := tlog.TileHashReader(t.Tree, fetch).ReadHashes(indexes)
-	if err != nil && fetch.suspects != nil {
+	if err != nil && len(fetch.suspects) > 0 {
 		return nil, faultf(strings.Join(fetch.suspects, " or "), "does not lead to the root of the tree of size %d", t.N)
 	}
 	return hashes, err
@@ -108,15 +108,16 @@ func (*tileFetch) Height() int { return tileHeight }
 
 func (f *tileFetch) ReadTiles(tiles []tlog.Tile) ([][]byte, error) {
 	data := make([][]byte, len(tiles))
-	var keys []string
-	var into []*[]byte
+	var unread []int
 	for i, tile := range tiles {
 		if data[i] = f.cache.get(tile); data[i] == nil {
-			keys, into = append(keys, tileKey(tile)), append(into, &data[i])
+			unread = append(unread, i)
 		}
 	}
-	err := fanout.Each(f.ctx, len(keys), func(ctx context.Context, i int) (err error) {
-		*into[i], err = required(ctx, f.objects, keys[i])
+	keys := make([]string, len(unread))
+	err := fanout.Each(f.ctx, len(unread), func(ctx context.Context, i int) error {
+		read, err := readHashTile(ctx, f.objects, tiles[unread[i]])
+		keys[i], data[unread[i]] = read.key, read.data
 		return err
 	})
 	if err == nil {

@@ -25,6 +25,13 @@ type Objects interface {
 
 	// List yields what lies under prefix, which ends in a slash, in byte order.
 	List(ctx context.Context, prefix string) iter.Seq2[Listed, error]
+
+	// DeletePartialTiles deletes the partial tiles that the log's full tile at key
+	// has replaced. It is the only way to delete an object, and it refuses any other
+	// key. It deletes nothing unless the full tile is stored durably, and gives
+	// ErrNotFound where there are partial tiles and no full one. A crash may bring
+	// some of them back.
+	DeletePartialTiles(ctx context.Context, key string) error
 }
 
 // Listed is one key in the object store.

@@ -142,7 +142,7 @@ func (s *Service) chores(ctx context.Context) (err error) {
 	if s.Chore != nil {
 		defer func() { err = errors.Join(err, s.Chore(ctx)) }()
 	}
-	swept := errors.Join(s.Ledger.Sync(ctx), s.Sweep(ctx), s.keepCustody(ctx))
+	swept := errors.Join(s.Ledger.Sync(ctx), s.Sweep(ctx), s.keepCustody(ctx), s.Ledger.Prune(ctx))
 	runs, runsErr := s.Ledger.Latest(ctx, record.KindVerification)
 	planned, plansErr := plans.all(ctx, s.Rows)
 	watched, watchesErr := watches.all(ctx, s.Rows)

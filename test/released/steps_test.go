@@ -3,6 +3,7 @@ package released_test
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -81,4 +82,13 @@ func records(ts *testscript.TestScript, _ bool, args []string) {
 		shown.WriteString(ts.ReadFile("stdout"))
 	}
 	fmt.Fprint(ts.Stdout(), &shown)
+}
+
+// repeat COUNT PROGRAM ARG... runs a command that must succeed, that many times.
+func repeat(ts *testscript.TestScript, _ bool, args []string) {
+	count, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	for range count {
+		ts.Check(ts.Exec(args[1], args[2:]...))
+	}
 }

@@ -29,6 +29,9 @@ func (o objects) Create(ctx context.Context, key string, data []byte) error {
 	if err == nil {
 		err = o.create(key, data)
 	}
+	if o.prunedMeanwhile(key, err) {
+		return nil
+	}
 	return port.About("object", key, err)
 }
 

@@ -72,3 +72,12 @@ func (o *Objects) List(ctx context.Context, prefix string) iter.Seq2[port.Listed
 		}
 	}
 }
+
+// DeletePartialTiles implements port.Objects.
+func (o *Objects) DeletePartialTiles(ctx context.Context, key string) error {
+	partials, err := port.PartialTiles(ctx, o, key)
+	for _, partial := range partials {
+		o.data.Delete(partial)
+	}
+	return err
+}

@@ -135,6 +135,10 @@ func (o objects) List(ctx context.Context, prefix string) iter.Seq2[port.Listed,
 	return sequence(o.around, Call{"Objects.List", prefix, false}, o.inner.List(ctx, prefix))
 }
 
+func (o objects) DeletePartialTiles(ctx context.Context, key string) error {
+	return o.around(Call{"Objects.DeletePartialTiles", key, true}, func() error { return o.inner.DeletePartialTiles(ctx, key) })
+}
+
 type rows struct {
 	inner  port.Rows
 	around interceptor

@@ -18,6 +18,8 @@ var objectsChecks = []check{
 	{"UpdateRaceLosesNothing", objectsUpdateRace},
 	{"ListsInByteOrder", objectsListInOrder},
 	{"ListsPastOnePage", objectsListPages},
+	{"DeletesOnlyPartialTiles", objectsDeletePartialTiles},
+	{"WritesSurviveADeletion", objectsWriteWhileDeleting},
 }
 
 func wantObject(t *testing.T, b port.Backend, key string, want []byte) {
@@ -161,4 +163,41 @@ func objectsListPages(t *testing.T, b port.Backend) {
 		return err
 	})...)
 	wantListed(t, b, "many/", keys...)
+}
+
+func objectsDeletePartialTiles(t *testing.T, b port.Backend) {
+	const full, unfinished = "ledger/tile/entries/x001/000", "ledger/tile/entries/x001/001"
+	kept := []string{
+		"ledger/checkpoint", "ledger/tile/0/x001/000.p/1", full, full + ".p/0", full + ".p/256", full + ".p/notes", unfinished + ".p/1",
+	}
+	others := []string{"commits/000", "commits/000.p/1", "records/ledger/tile/0/000", "records/ledger/tile/0/000.p/1"}
+	for _, key := range slices.Concat(kept, others, []string{full + ".p/1", full + ".p/99", full + ".p/255"}) {
+		must(t, b.Objects.Create(t.Context(), key, []byte(key)))
+	}
+	for _, key := range append(others, "", "ledger/checkpoint", "ledger/tile/entries", full+".p/1", full+"/../001") {
+		if b.Objects.DeletePartialTiles(t.Context(), key) == nil {
+			t.Errorf("%q was taken for a full tile", key)
+		}
+	}
+	wantError(t, b.Objects.DeletePartialTiles(t.Context(), unfinished), port.ErrNotFound)
+	for range 2 {
+		must(t, b.Objects.DeletePartialTiles(t.Context(), full))
+		wantListed(t, b, "ledger/", kept...)
+	}
+	wantNoObject(t, b, full+".p/1")
+	for _, key := range others {
+		wantObject(t, b, key, []byte(key))
+	}
+}
+
+// A slow appender may write a partial tile while another deletes them.
+func objectsWriteWhileDeleting(t *testing.T, b port.Backend) {
+	const full = "ledger/tile/0/000"
+	must(t, b.Objects.Create(t.Context(), full, []byte("full")))
+	must(t, race(func(racer int) error {
+		return errors.Join(
+			b.Objects.Create(t.Context(), fmt.Sprint(full, ".p/", 1+racer%5), []byte("partial")),
+			b.Objects.DeletePartialTiles(t.Context(), full))
+	})...)
+	wantListed(t, b, "ledger/", full)
 }
