@@ -3,7 +3,6 @@
 package localstack
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"testing"
@@ -24,8 +23,8 @@ import (
 func (f *fleet) faults(t *testing.T) (faults []string) {
 	cmd := f.command(t, operator, "doctor", "--json")
 	output, err := cmd.Output()
-	for line := range bytes.Lines(output) {
-		if finding := decode[doctor.Finding](t, line); finding.Failed() {
+	for _, finding := range decode[[]doctor.Finding](t, output) {
+		if finding.Failed() {
 			faults = append(faults, finding.Check+": "+finding.Detail)
 		}
 	}
@@ -82,10 +81,7 @@ func (f *fleet) wantNoPass(t *testing.T, sites []*site, since time.Time) {
 
 // afterRunsInHand returns a moment by which each run that began before now has ended.
 func (f *fleet) afterRunsInHand(t *testing.T) time.Time {
-	eventually(t, "verify to be idle", func() bool {
-		_, running := f.functions[port.Verify].invocations(t)
-		return len(running) == 0
-	})
+	eventually(t, "verify to be idle", func() bool { return len(f.functions[port.Verify].running(t)) == 0 })
 	return time.Now()
 }
 
