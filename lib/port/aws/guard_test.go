@@ -10,7 +10,8 @@ import (
 	"testing"
 
 	"github.com/rollcall/rollcall/lib/port/aws/awstest"
-	"github.com/rollcall/rollcall/localstack/moto"
+	"github.com/rollcall/rollcall/lib/trust/trusttest"
+	"github.com/rollcall/rollcall/localstack/server"
 )
 
 // runGuard prints the guard's answer to an event. The module cfnresponse exists only on Lambda.
@@ -22,7 +23,8 @@ runpy.run_path("../../../infra/cdk/guard.py")["handler"](json.loads(sys.argv[1])
 `
 
 func TestTheGuardPutsProtectionRightWhenADeploymentIsUndone(t *testing.T) {
-	python := moto.Python(t)
+	server.Make(t, "localstack-python")
+	python := server.Python(trusttest.Must(server.Checkout())(t))
 	done := answer{Call: "POST", Body: "<R><UpdateTerminationProtectionResult/></R>"}
 	denied := answer{Call: "POST", Status: 403, Body: "<R><Error><Code>AccessDenied</Code></Error></R>"}
 	table := answer{Call: "UpdateTable", Body: "{}"}
@@ -48,7 +50,7 @@ func TestTheGuardPutsProtectionRightWhenADeploymentIsUndone(t *testing.T) {
 			event := fmt.Sprintf(`{"RequestType":%q,"StackId":"s","OldResourceProperties":`+settings+`,"ResourceProperties":`+settings+`}`, c.request, "production", c.stage)
 			cmd := exec.CommandContext(t.Context(), python, "-I", "-c", runGuard, event)
 			// boto3 would look for a profile with no name.
-			cmd.Env = append(slices.DeleteFunc(fake.Env(), func(v string) bool { return strings.HasPrefix(v, "AWS_PROFILE=") }), "AWS_DEFAULT_REGION="+moto.Region)
+			cmd.Env = slices.DeleteFunc(fake.Env(), func(v string) bool { return strings.HasSuffix(v, "=") }) // boto3 would look for a profile with no name
 			output, err := cmd.CombinedOutput()
 			wantText(t, string(output), c.answer)
 			must(t, err)
