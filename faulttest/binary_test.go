@@ -124,6 +124,8 @@ func TestTheProgram(t *testing.T) {
 	}
 	t.Run("killed", killed)
 	t.Run("killed while pruning", killedWhilePruning)
+	t.Run("killed while backing up", killedWhileBackingUp)
+	t.Run("killed while restoring", killedWhileRestoring)
 	t.Run("disk full", diskFull)
 	t.Run("past limits", pastLimits)
 	t.Run("sizes of profile", largeProfile)

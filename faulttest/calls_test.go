@@ -30,6 +30,7 @@ type operation struct {
 	do      func(*client) error
 	done    func(*world) bool // nil where it changes no admission
 	verdict string            // of a run afterwards
+	direct  bool              // a stack has no such operation
 }
 
 func seal(c *client) error { return c.front.Seal(c.Context(), c.docs.Deployment, "test") }
@@ -71,6 +72,8 @@ var operations = []operation{
 		hoarder.Objects = hoarding{hoarder.Objects}
 		fillTo(w, w.pipeline(hoarder), w.docs.Deployment, 260)
 	}},
+	{name: "backup", verdict: passed, direct: true, do: (*client).backUp},
+	{name: "restore", verdict: passed, direct: true, do: (*client).restore},
 	{name: "revoke", verdict: string(trust.ContractRevoked), do: (*client).revoke, done: func(w *world) bool { return len(w.newest().Revocations) == 1 }},
 	{name: "rotate ledger", verdict: passed, do: (*client).rotateLedger, done: func(w *world) bool {
 		return must(w.reader.LedgerKey(w.Context()))(w).ID == must(pipeline.PublicKeys(w.Context(), w.ledgerKeys))(w)[1].ID
@@ -91,7 +94,7 @@ func TestEveryCall(t *testing.T) {
 			start = base.then(t, op.prepare)
 		}
 		for backend, split := range map[string]bool{"direct": false, "queued": true} {
-			if split && !*thorough && op.name != "submit" && op.name != "verify" {
+			if split && (op.direct || !*thorough && op.name != "submit" && op.name != "verify") {
 				continue
 			}
 			t.Run(op.name+"/"+backend, func(t *testing.T) {
@@ -128,6 +131,9 @@ func (op operation) due(p point, split bool, name string) bool {
 	}
 	if p.write && !split && (op.name == "submit" || op.name == "verify") {
 		return sampled(name, 3)
+	}
+	if p.write && op.direct {
+		return sampled(op.name+name, 15)
 	}
 	return sampled(op.name+name, 300)
 }

@@ -24,12 +24,13 @@ type client struct {
 	*world
 	*operate.Operator
 	front service.Front
+	self  *process
 }
 
 func (w *world) client(who string) *client {
 	p := w.process(who)
 	reader := w.pipeline(p.Backend)
-	c := &client{world: w, front: reader}
+	c := &client{world: w, front: reader, self: p}
 	if w.split {
 		c.front = &service.Client{Reader: reader, Transit: p.transit, Patience: 3 * lease, Poll: 2 * poll, Send: func(ctx context.Context, e *service.Event) error {
 			return p.Queue.Send(ctx, port.Materialize, must(document.Canonical(e))(w), 0)

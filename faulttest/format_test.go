@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rollcall/rollcall/lib/backup"
 	"github.com/rollcall/rollcall/lib/challenge"
 	"github.com/rollcall/rollcall/lib/challenge/challengetest"
 	"github.com/rollcall/rollcall/lib/document"
@@ -25,11 +26,11 @@ import (
 	"github.com/rollcall/rollcall/lib/trust"
 )
 
-var newFixture = flag.String("new-fixture", "", "first write today's format to this file, such as testdata/format-2.zip")
+var newFixture = flag.String("new-fixture", "", "first write today's format to this file, such as testdata/format-3.zip")
 
 const fixtureNotice = "A state folder for rollcall's tests. Every key and credential in it is a published test key. Trust none of them.\n"
 
-// writeFixture makes a store with every kind of record.
+// writeFixture makes a store with every kind of record, which has been through a restore.
 func writeFixture(t *testing.T, name string) {
 	f, ctx := newFolder(t, t.TempDir()), t.Context()
 	_, credentials := challengetest.NewAuthority(t)
@@ -44,6 +45,11 @@ func writeFixture(t *testing.T, name string) {
 	_, err = f.reader.Recover(ctx, "test", "for the fixture")
 	f.ok(document.First(err, f.reader.Sweep(ctx)))
 	f.reader.Reconcile(ctx, pipeline.Request{Deployment: f.docs.Deployment, Trigger: "test"})
+	f.dir = t.TempDir()
+	request := backup.Request{Root: f.docs.Root, Actor: "test", Reason: "for the fixture"}
+	request.Gates = []operate.Seen{{Admission: lastAdmission(t, f.store.Objects, f.docs.Deployment)}}
+	request.Gates[0].Admission.Revocations = trust.Revocations{{Ref: request.Gates[0].Admission.Policy.Ref, Thumbprints: []string{f.docs.NewKey(document.P256, "lost").Key().Thumbprint()}}}
+	must(backup.Restore(ctx, f.store, f.dir, request))(t)
 	f.ok(document.First(f.store.Close(), os.RemoveAll(filepath.Join(f.dir, "locks")), os.WriteFile(filepath.Join(f.dir, "TEST-KEYS.txt"), []byte(fixtureNotice), 0o600)))
 
 	// A fixture is never written over, since later versions must still open it.
@@ -95,7 +101,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	newer := func(data []byte) []byte { return bytes.Replace(data, []byte(`.v1"`), []byte(`.v9","novel":1`), 1) }
 	for name, read := range map[string]func(*folder) error{
 		"folder": func(f *folder) error {
-			f.ok(os.WriteFile(filepath.Join(f.dir, "rollcall.json"), []byte(`{"format_version":2}`), 0o600))
+			f.ok(os.WriteFile(filepath.Join(f.dir, "rollcall.json"), []byte(`{"format_version":3}`), 0o600))
 			_, err := embedded.Open(f.dir)
 			return err
 		},

@@ -47,6 +47,7 @@ type process struct {
 	port.Backend
 	transit port.Objects
 	dead    atomic.Bool
+	around  func(porttest.Call, func() error) error // for further ports of the same process
 }
 
 func (w *world) process(who string) *process {
@@ -69,6 +70,7 @@ func (w *world) process(who string) *process {
 		}
 		return err
 	}
+	p.around = around
 	backend := w.store
 	backend.Queue = echoingQueue{backend.Queue, w}
 	p.Backend, p.transit = porttest.Intercept(backend, around), porttest.Intercept(port.Backend{Objects: w.transit}, around).Objects

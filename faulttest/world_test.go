@@ -28,6 +28,7 @@ type world struct {
 	store   port.Backend // beneath every fault
 	transit port.Objects
 	bedrock port.Objects // beneath even a safeguard that a test removes
+	backup  port.Backend // set by the operation of that name
 	reader  *pipeline.Pipeline
 	born    time.Time
 	split   bool // three steps that talk through the queue, as on a stack

@@ -12,7 +12,9 @@ import (
 	"testing"
 
 	"github.com/rollcall/rollcall/lib/author"
+	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/document/documenttest"
+	"github.com/rollcall/rollcall/lib/gate"
 	"github.com/rollcall/rollcall/lib/pki"
 	"github.com/rollcall/rollcall/lib/sidecar"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
@@ -102,5 +104,27 @@ func served(t *testing.T, token string) func() (string, error) {
 		}
 		defer reply.Body.Close()
 		return reply.Status + " from " + reply.TLS.PeerCertificates[0].Subject.CommonName, nil
+	}
+}
+
+// floorOfNewGate returns the file of a gate that has pulled from the store.
+func floorOfNewGate(t *testing.T, root document.Key) string {
+	dir := t.TempDir()
+	g := trusttest.Must(gate.New(gate.Config{
+		Deployment: document.Deployment{AgentID: "bot", Environment: "live"}, InstanceID: "g", Issuer: "test", ReleaseID: "1.10",
+		Roots: []document.Key{root}, Source: gate.Folder(".rollcall/objects"), StateDir: dir,
+	}))(t)
+	documenttest.WantError(t, g.Refresh(t.Context()), "")
+	return load(t, filepath.Join(dir, gate.FloorName))
+}
+
+// floorSeq shows how far a restore would take a gate to have come.
+func floorSeq(path string) func() (string, error) {
+	return func() (string, error) {
+		seen, err := readFloors(path)
+		if err != nil {
+			return "", err
+		}
+		return fmt.Sprint("admission ", seen[0].Admission.Seq), nil
 	}
 }

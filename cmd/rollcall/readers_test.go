@@ -68,6 +68,7 @@ func readers(t *testing.T) []reader {
 		"gates.yaml": "- instance: g\n  address: 127.0.0.1:" + port + "\n  release: 1.10\n",
 		"pods.json":  `{"kind": "Pod",` + "\n" + `"metadata": {"name": "g", "labels": {"rollcall/release": "1.10"}}, "status": {"podIP": "127.0.0.1"}}`,
 		"ragas.csv":  "Run 7\n\nQuestion;Faithfulness\na;0,25\n;\nb;0,5\n",
+		"floor.json": floorOfNewGate(t, root),
 		"readback":   world.Tokens("n")[0] + "\n",
 		"url":        "https://127.0.0.1:1/hook\n",
 		"report":     "{\"loaded\": null,\n\"policy_version\": \"1.10\"}\n",
@@ -96,6 +97,7 @@ func readers(t *testing.T) []reader {
 		{"kms.json", gateRoot(t, "kms.json"), root.Thumbprint()},
 		{"kept", run("audit --checkpoint kept"), "your saved checkpoint of 4 leaves"},
 		{"kept", run("inspect kept --json"), `"size":4`},
+		{"floor.json", floorSeq("floor.json"), "admission 3"},
 
 		{"gates.csv", run(inventory + "--list gates.csv"), found},
 		{"gates.csv", withInput("gates.csv", run(inventory+"--list -")), found},

@@ -72,6 +72,9 @@ func Copy(ctx context.Context, from *pipeline.Pipeline, to port.Backend, copyKey
 	if err := c.to.commit(ctx); err != nil {
 		return nil, err
 	}
+	if err := draft.Ledger.Prune(ctx); err != nil {
+		return nil, err
+	}
 	return &Copied{checkpoint.Origin, checkpoint.Size, string(checkpoint.Note), c.to.written.Load()}, nil
 }
 

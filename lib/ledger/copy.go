@@ -5,10 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-
-	"filippo.io/torchwood"
-	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/fanout"
@@ -85,7 +81,7 @@ func (l *Ledger) retile(ctx context.Context, c Checkpoint,
 	read func(context.Context, int64) (*commit, error), flush func(context.Context) error, take func(*commit) error,
 ) error {
 	e := edge{tree: l.tree(emptyTree)}
-	partial := map[int]object{} // by level
+	partial := map[string]object{}
 	for e.N < c.Size {
 		next, err := read(ctx, e.N)
 		if err != nil {
@@ -100,8 +96,7 @@ func (l *Ledger) retile(ctx context.Context, c Checkpoint,
 		if err := take(next); err != nil {
 			return err
 		}
-		full, err := keepPartial(partial, tiles)
-		if err == nil && len(full) > 0 {
+		if full := holdBack(partial, tiles); len(full) > 0 {
 			if err = flush(ctx); err == nil {
 				err = l.createMissing(ctx, full)
 			}
@@ -117,21 +112,6 @@ func (l *Ledger) retile(ctx context.Context, c Checkpoint,
 		return err
 	}
 	return l.createMissing(ctx, slices.Collect(maps.Values(partial)))
-}
-
-// keepPartial leaves in partial the rightmost tile of each level, unless that is full. It returns the full tiles.
-func keepPartial(partial map[int]object, tiles []object) (full []object, _ error) {
-	for _, o := range tiles {
-		tile, err := parseTileKey(o.key)
-		if err != nil {
-			return nil, err
-		}
-		if partial[tile.L] = o; tile.W == tileWidth {
-			delete(partial, tile.L)
-			full = append(full, o)
-		}
-	}
-	return full, nil
 }
 
 func (l *Ledger) createMissing(ctx context.Context, tiles []object) error {
@@ -173,8 +153,4 @@ func (l *Ledger) Succeed(ctx context.Context, kept Checkpoint) error {
 		return fmt.Errorf("signing the first checkpoint of %s: %w", l.origin, err)
 	}
 	return nil
-}
-
-func parseTileKey(key string) (tlog.Tile, error) {
-	return torchwood.ParseTilePath(strings.TrimPrefix(key, "ledger/"))
 }

@@ -94,15 +94,7 @@ func (s *sequencer) finish(ctx context.Context, c *commit, partials map[string]o
 	if s.edge, tiles, err = s.replay(ctx, c); err != nil {
 		return nil, err
 	}
-	var filled []object
-	for _, tile := range tiles {
-		if full := port.FullTileOf(tile.key); full != "" {
-			partials[full] = tile
-		} else {
-			delete(partials, tile.key)
-			filled = append(filled, tile)
-		}
-	}
+	filled := holdBack(partials, tiles)
 	err = fanout.Together(ctx, func(ctx context.Context) error {
 		// An object can be seen before it is durable, and its writer may have died between.
 		if err := s.ledger.writeCommit(ctx, c); err != nil {
@@ -114,6 +106,20 @@ func (s *sequencer) finish(ctx context.Context, c *commit, partials map[string]o
 		return err
 	})
 	return next, err
+}
+
+// holdBack returns the full tiles, and keeps the others in partials until a full one replaces them.
+func holdBack(partials map[string]object, tiles []object) []object {
+	var filled []object
+	for _, tile := range tiles {
+		if full := port.FullTileOf(tile.key); full != "" {
+			partials[full] = tile
+		} else {
+			delete(partials, tile.key)
+			filled = append(filled, tile)
+		}
+	}
+	return filled
 }
 
 // catchUp moves the watermark on to size.

@@ -81,8 +81,10 @@ func (o *Operator) prepare(ctx context.Context, r *resumption, roots trust.Roots
 		if !policy.Retired {
 			r.notes = append(r.notes, "retired, since its trust policy had lapsed; a higher version brings it back")
 		}
-		policy.Retired, policy.Roles = true, trust.Roles{Contract: headKeys}
-		policy.ExpiresAt = document.TimeOf(now.AddDate(0, 0, 1))
+		policy.Retired, policy.ExpiresAt = true, document.TimeOf(now.AddDate(0, 0, 1))
+	}
+	if r.rootRemoved(roots) {
+		policy.Roles = trust.Roles{Contract: headKeys} // the others may be an attacker's
 	}
 	if r.given && len(headKeys) == 0 {
 		if err := o.addHeadKey(r); err != nil {

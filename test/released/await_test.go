@@ -111,12 +111,29 @@ func (g *gate) failure(ts *testscript.TestScript) string {
 	if !strings.HasPrefix(g.program, "old") {
 		return ""
 	}
-	for line := range strings.Lines(ts.ReadFile(g.log)) {
+	for line := range strings.Lines(ts.ReadFile(g.log)[g.forgiven:]) {
 		if strings.Contains(line, `"msg":"refresh failed"`) {
 			return line
 		}
 	}
 	return ""
+}
+
+// forgive NAME... waits until those of the gates that run have saved the store's newest
+// admission, and has await pass over the refreshes that failed while they had no source.
+func forgive(ts *testscript.TestScript, _ bool, names []string) {
+	s := siteOf(ts)
+	_, newest := newestAdmission(ts)
+	for _, name := range names {
+		g := s.gates[name]
+		poll(ts, func() error {
+			if s.running(name) && !strings.Contains(ts.ReadFile(filepath.Join(g.dir, "floor.json")), document.Digest(newest)) {
+				return fmt.Errorf("%s does not follow the store; it logged:\n%s", name, ts.ReadFile(g.log))
+			}
+			return nil
+		})
+		g.forgiven = len(ts.ReadFile(g.log))
+	}
 }
 
 // newestAdmission reads the store's folder and not its head, which could lag.

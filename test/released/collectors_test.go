@@ -7,9 +7,11 @@ import (
 )
 
 // mirror old|new starts that version's mirror, and sets $OLD_MIRROR or $NEW_MIRROR to its URL.
+// $MIRROR leads to the one that started last.
 func startMirror(ts *testscript.TestScript, _ bool, args []string) {
 	p := start(ts, args[0]+"-mirror", args[0], "mirror", "--tls", "d/tls")
 	ts.Setenv(strings.ToUpper(args[0])+"_MIRROR", "https://"+p.address)
+	siteOf(ts).mirror.Store(p.address)
 }
 
 // collector old|new starts old-collector or new-collector, which asks the gates in

@@ -23,6 +23,7 @@ type gate struct {
 	program, release string
 	dir              string // its state folder
 	held             string // the file that says what its engine, or the program, holds
+	forgiven         int    // the length of its log that failure passes over
 }
 
 // gate NAME PROGRAM RELEASE [SOURCE] starts a gate whose state folder is NAME, and

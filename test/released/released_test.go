@@ -29,7 +29,7 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"gate": startGate, "await": await, "tamper": tamper, "halt": halt,
 	"collector": startCollector, "mirror": startMirror, "verdict": verdict,
 	"serve": startServe, "receiver": setReceiver, "notified": notified, "end-leases": endLeases,
-	"forge": forge, "repeat": repeat,
+	"forge": forge, "forgive": forgive, "repeat": repeat,
 }
 
 func TestTranscripts(t *testing.T) {

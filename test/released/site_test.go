@@ -28,6 +28,7 @@ type site struct {
 	// collector is the address to which $COLLECTOR leads at present. The policy
 	// names one URL, and this lets both versions' collectors stand behind it.
 	collector atomic.Value
+	mirror    atomic.Value // likewise for $MIRROR
 }
 
 type siteKey struct{}
@@ -37,18 +38,20 @@ func siteOf(ts *testscript.TestScript) *site {
 	return s
 }
 
-// newSite sets $COLLECTOR, and writes the webhook's URL to webhook.txt.
+// newSite sets $COLLECTOR and $MIRROR, and writes the webhook's URL to webhook.txt.
 func newSite(env *testscript.Env, programs, released string) error {
 	s := &site{programs: programs, released: released, processes: map[string]*process{}, gates: map[string]*gate{}, receiver: &receiver{}}
 	env.Values[siteKey{}] = s
 
-	front, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
+	for name, to := range map[string]*atomic.Value{"COLLECTOR": &s.collector, "MIRROR": &s.mirror} {
+		front, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		env.Defer(func() { front.Close() })
+		go forward(front, to)
+		env.Setenv(name, "https://"+front.Addr().String())
 	}
-	env.Defer(func() { front.Close() })
-	go s.forward(front)
-	env.Setenv("COLLECTOR", "https://"+front.Addr().String())
 
 	webhook := httptest.NewServer(s.receiver)
 	env.Defer(webhook.Close)
@@ -56,7 +59,7 @@ func newSite(env *testscript.Env, programs, released string) error {
 }
 
 // forward passes bytes on unread, so TLS still runs from the verifier to the collector.
-func (s *site) forward(front net.Listener) {
+func forward(front net.Listener, to *atomic.Value) {
 	for {
 		in, err := front.Accept()
 		if err != nil {
@@ -64,7 +67,7 @@ func (s *site) forward(front net.Listener) {
 		}
 		go func() {
 			defer in.Close()
-			address, _ := s.collector.Load().(string)
+			address, _ := to.Load().(string)
 			if address == "" {
 				return
 			}

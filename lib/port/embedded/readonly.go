@@ -36,7 +36,8 @@ func (frozenSigner) SignDigest(context.Context, [32]byte) ([]byte, error) { retu
 
 type frozenObjects struct{ port.Objects }
 
-func (frozenObjects) Create(context.Context, string, []byte) error { return ErrBackup }
+func (frozenObjects) Create(context.Context, string, []byte) error     { return ErrBackup }
+func (frozenObjects) DeletePartialTiles(context.Context, string) error { return ErrBackup }
 func (frozenObjects) Update(context.Context, string, func([]byte) ([]byte, error)) error {
 	return ErrBackup
 }
