@@ -215,6 +215,16 @@ localstack-tools: localstack-python host-functions cdk-app cdk-cli
 localstack-python:
 	@tools/python-env "$(CURDIR)/.tools/localstack-python" localstack/pins/requirements.txt 3.13
 
+# The released commit's stack, which a test deploys and then updates.
+RELEASED_STACK := .tools/released-stack
+
+$(RELEASED_STACK)/cdk-app:
+	rm -rf $(@D) && mkdir -p $(@D)/source
+	git archive -o $(@D)/source.tar 2b3ef98e871a0dfb580265a05227b1df40684464
+	tar -xf $(@D)/source.tar -C $(@D)/source
+	cd $(@D)/source && $(call build-functions,../host-functions)
+	go -C $(@D)/source/infra/cdk build -buildvcs=false -o ../../../cdk-app ./app
+
 # Each test starts a LocalStack of its own.
 test-stack: localstack-tools
 	go test -tags stack -count=1 -timeout 30m -run Stack ./cmd/rollcall

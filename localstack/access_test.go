@@ -44,6 +44,7 @@ func (s *stack) policiesRefuse(t *testing.T) {
 	with := func(key, value string) map[string][]string { return map[string][]string{key: {value}} }
 	creating, replacing := with("s3:if-none-match", "*"), with("s3:if-match", "etag")
 	evidence, transit := "arn:aws:s3:::"+s.EvidenceBucket+"/", "arn:aws:s3:::"+s.TransitBucket+"/"
+	log := "arn:aws:s3:::" + s.LogBucket + "/"
 	rows, secret := arn("dynamodb", "table/"+s.RowsTable), arn("secretsmanager", "secret:"+s.SecretPrefix)
 	signing := with("kms:SigningAlgorithm", "ECDSA_SHA_256")
 	lockFor := func(days string) map[string][]string {
@@ -62,8 +63,21 @@ func (s *stack) policiesRefuse(t *testing.T) {
 		{request{"s3:PutObject", evidence + "upgrades/1/2", replacing}, ""},
 		{request{"s3:PutObject", evidence + "heads/1.json", replacing}, "materialize"},
 		{request{"s3:PutObject", evidence + "commits/1", creating}, "evidence"},
-		{request{"s3:PutObject", evidence + "ledger/checkpoint", replacing}, "evidence"},
-		{request{"s3:PutObject", evidence + "ledger/checkpoint", nil}, ""},
+		{request{"s3:PutObject", evidence + "checkpoints/2027-01-31", creating}, "evidence"},
+		{request{"s3:PutObject", evidence + "checkpoints/2027-01-31", replacing}, ""},
+		{request{"s3:PutObject", evidence + "ledger/checkpoint", replacing}, ""},
+		{request{"s3:PutObject", evidence + "ledger/tile/0/000", creating}, ""},
+		{request{"s3:PutObject", log + "ledger/checkpoint", replacing}, "evidence"},
+		{request{"s3:PutObject", log + "ledger/checkpoint", nil}, ""},
+		{request{"s3:PutObject", log + "ledger/tile/0/000", creating}, "evidence"},
+		{request{"s3:PutObject", log + "ledger/tile/0/000", replacing}, ""},
+		{request{"s3:DeleteObject", log + "ledger/tile/0/000.p/1", nil}, "evidence"},
+		{request{"s3:DeleteObject", log + "ledger/tile/0/000", nil}, ""},
+		{request{"s3:DeleteObjectVersion", log + "ledger/tile/0/000", nil}, ""},
+		{request{"s3:DeleteObject", log + "ledger/checkpoint", nil}, ""},
+		{request{"s3:GetObject", log + "ledger/checkpoint", nil}, "auditor evidence materialize operator release verify"},
+		{request{"s3:PutObjectRetention", evidence + "admissions/1/1", lockFor("10")}, "evidence materialize operator"},
+		{request{"s3:PutObjectRetention", evidence + "admissions/1/1", lockFor("13")}, "operator"},
 		{request{"s3:PutObject", evidence + "records/1.json", replacing}, ""},
 		{request{"s3:PutObject", evidence + "replay/first", creating}, "verify"},
 		{request{"s3:PutObject", evidence + "replay/recoveries/1", creating}, "operator"},

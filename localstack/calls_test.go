@@ -90,20 +90,47 @@ func (c *call) parseS3(r *http.Request) {
 			RetainUntilDate time.Time
 		}
 		if c.operation = "s3:PutObjectRetention"; xml.Unmarshal(c.body, &lock) == nil {
-			context["s3:object-lock-mode"] = []string{lock.Mode}
-			context["s3:object-lock-remaining-retention-days"] = []string{fmt.Sprint(math.Ceil(time.Until(lock.RetainUntilDate).Hours() / 24))}
+			context = lockContext(lock.Mode, lock.RetainUntilDate)
 		}
 	case query.Has("delete"):
-		c.operation, path = "s3:DeleteObjectVersion", path+"/any" // the teardown names a version of each
 		if r.Header.Get("X-Amz-Bypass-Governance-Retention") != "" {
-			c.ask("s3:BypassGovernanceRetention", "arn:aws:s3:::"+path, nil)
+			c.ask("s3:BypassGovernanceRetention", "arn:aws:s3:::"+path+"/any", nil)
 		}
+		c.parseDeletions(path)
+		return
 	case query.Get("x-id") != "":
 		c.operation = "s3:" + query.Get("x-id")
 	default:
 		c.operation = "s3:" + r.Method + "?" + r.URL.RawQuery
 	}
 	c.ask(c.operation, "arn:aws:s3:::"+path, context)
+	// A write that sets its own lock needs that right too.
+	if until, err := time.Parse(time.RFC3339, r.Header.Get("X-Amz-Object-Lock-Retain-Until-Date")); err == nil {
+		c.ask("s3:PutObjectRetention", "arn:aws:s3:::"+path, lockContext(r.Header.Get("X-Amz-Object-Lock-Mode"), until))
+	}
+}
+
+func lockContext(mode string, until time.Time) map[string][]string {
+	return map[string][]string{
+		"s3:object-lock-mode":                     {mode},
+		"s3:object-lock-remaining-retention-days": {fmt.Sprint(math.Ceil(time.Until(until).Hours() / 24))},
+	}
+}
+
+// parseDeletions asks about each object of a batch, as S3 does.
+func (c *call) parseDeletions(bucket string) {
+	var batch struct {
+		Object []struct{ Key, VersionId string } //nolint:revive // the service's own names
+	}
+	if c.operation = "s3:DeleteObjects"; xml.Unmarshal(c.body, &batch) != nil || len(batch.Object) == 0 {
+		c.ask(c.operation, "arn:aws:s3:::"+bucket, nil)
+	}
+	for _, object := range batch.Object {
+		if c.operation = "s3:DeleteObject"; object.VersionId != "" {
+			c.operation = "s3:DeleteObjectVersion"
+		}
+		c.ask(c.operation, "arn:aws:s3:::"+bucket+"/"+object.Key, nil)
+	}
 }
 
 // answered adds what depends on the answer: S3 says 404 only to those who may list.

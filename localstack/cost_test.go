@@ -34,10 +34,10 @@ func BenchmarkBilled(b *testing.B) {
 	}
 	b.Run("tick", func(b *testing.B) {
 		s.newSite(b, 1).release()
-		s.tick(b) // the first also extends locks
+		s.tick(b) // the first also audits, and keeps the day's checkpoint
 		count(b, func() { s.tick(b) })
 	})
-	for _, gates := range []int{10, 1000} {
+	for _, gates := range []int{3, 10, 1000} {
 		b.Run(fmt.Sprint("gates=", gates), func(b *testing.B) {
 			d := s.newSite(b, gates).release()
 			count(b, func() { d.verify(readback.Pass, readback.ReasonComplete) })
@@ -58,6 +58,7 @@ func billed(t testing.TB, calls []*call) map[string]float64 {
 		case action == "PutObject" && strings.Contains(c.requests[0].resource, "evidencebucket"):
 			units["s3-writes"]++
 			units["locked-bytes"] += float64(len(c.body))
+		case action == "DeleteObject": // it is free
 		case service == "s3" && strings.HasPrefix(action, "Get"):
 			units["s3-reads"]++
 		case service == "s3":

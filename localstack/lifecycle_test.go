@@ -149,7 +149,7 @@ func (s *stack) teardown(t *testing.T) {
 	check(t, s.local.Destroy(ctx, s.assembly))
 
 	// LocalStack would empty a bucket itself, which CloudFormation does not.
-	for _, bucket := range []string{s.EvidenceBucket, s.TransitBucket} {
+	for _, bucket := range []string{s.EvidenceBucket, s.LogBucket, s.TransitBucket} {
 		if !slices.ContainsFunc(matching(since(), "s3:DeleteObjectVersion"), func(c *call) bool { return strings.Contains(c.requests[0].resource, bucket) }) {
 			t.Errorf("the teardown did not empty %s", bucket)
 		}

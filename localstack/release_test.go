@@ -58,8 +58,8 @@ func (s *stack) releaseToQuery(t *testing.T) {
 
 	contractDigest := document.Digest(d.Contract())
 	s.checkWithOpenSSL(t, s.rollcall(t, auditor, 0, "contract", "get", contractDigest), d.Contract())
-	s.checkLocked(t, trust.ContractKey(contractDigest, d.Signer.ID))
-	s.checkLocked(t, "records/"+digest+".json")
+	s.checkLocked(t, trust.ContractKey(contractDigest, d.Signer.ID), retentionDays*5/4)
+	s.checkLocked(t, "records/"+digest+".json", retentionDays)
 
 	listed := s.rollcall(t, auditor, 0, "evidence", "list", "--json", "--agent", d.AgentID, "--status", "PASS")
 	equal(t, "the listed record", decode[ledger.Entry](t, listed).RecordSHA256, digest)
@@ -106,10 +106,10 @@ func (s *stack) head(t *testing.T, key string) *s3.HeadObjectOutput {
 
 func days(until *time.Time) float64 { return math.Round(time.Until(sdk.ToTime(until)).Hours() / 24) }
 
-func (s *stack) checkLocked(t *testing.T, key string) {
+func (s *stack) checkLocked(t *testing.T, key string, want float64) {
 	head := s.head(t, key)
 	equal(t, "the mode of "+key, head.ObjectLockMode, "COMPLIANCE")
-	equal(t, "the locked days of "+key, days(head.ObjectLockRetainUntilDate), retentionDays)
+	equal(t, "the locked days of "+key, days(head.ObjectLockRetainUntilDate), want)
 	if _, err := s.s3.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: &s.EvidenceBucket, Key: &key, VersionId: head.VersionId}); err == nil {
 		t.Errorf("%s could be deleted", key)
 	}

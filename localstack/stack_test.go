@@ -36,6 +36,7 @@ type stack struct {
 	local     server.Server
 	name      string
 	root      *document.PrivateKey
+	tools     string // the folder of the CDK app and the functions to deploy, beneath .tools
 	assembly  string // the folder that was last deployed
 	template  *template
 	functions map[port.Topic]*function
@@ -106,7 +107,7 @@ func withKeys(generations int) []string {
 func (s *stack) runCDK(t testing.TB, flags ...string) error {
 	out := s.owner.TempDir()
 	own := []string{"-stack", s.name, "-root-key", publicKeyFile(t, s.root), "-retention-days", strconv.Itoa(retentionDays)}
-	check(t, server.Synthesize(t.Context(), out, append(own, flags...)...))
+	check(t, server.SynthesizeWith(t.Context(), s.tools, out, append(own, flags...)...))
 	s.proxy.change(func() { s.assembly, s.proxy.deploying = out, true })
 	return s.local.Deploy(t.Context(), out)
 }

@@ -35,6 +35,8 @@ func TestStack(t *testing.T) {
 		{"revocation", s.revocation},
 		{"killed or timed out in mid-run", s.endedInMidRun},
 		{"schedule", s.schedule},
+		{"pruning", s.pruning},
+		{"the daily checkpoint", s.dailyCheckpoint},
 		{"50 runs race for a JTI", s.race},
 		{"recreated replay table", s.recreatedReplayTable},
 		{"audit", s.audit},

@@ -3,8 +3,10 @@
 package localstack
 
 import (
+	"net/http"
 	"path"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -93,6 +95,7 @@ func (s *stack) schedule(t *testing.T) {
 			check(t, s.store.Rows.Delete(t.Context(), must(row, err)(t).RowKey))
 		}
 	}
+	since := s.proxy.watch()
 	s.tick(t)
 
 	reasons := map[string]string{}
@@ -102,6 +105,10 @@ func (s *stack) schedule(t *testing.T) {
 	equal(t, "the runs", reasons, map[string]string{"scheduled_run": readback.ReasonComplete, "died": pipeline.ReasonAbandoned})
 	equal(t, "rows left over", len(must(s.store.Rows.Get(t.Context(), leftovers[0].RowKey, leftovers[1].RowKey, leftovers[2].RowKey))(t)), 0)
 	equal(t, "days that a document is now locked", days(s.head(t, trust.AdmissionKey(d.Deployment, 1)).ObjectLockRetainUntilDate), retentionDays*5/4)
+	extended := matching(since(), "s3:PutObjectRetention")
+	if len(extended) == 0 || slices.ContainsFunc(extended, func(c *call) bool { return c.status != http.StatusOK }) {
+		t.Errorf("%d locks were extended, or one was refused", len(extended))
+	}
 	s.rollcall(t, operator, 0, "doctor")
 }
 

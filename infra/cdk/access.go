@@ -33,6 +33,7 @@ func (r *Rollcall) readEvidence() []statement {
 		allow("cloudformation:DescribeStacks", *r.stack.StackId()),
 		r.readObjects(everything),
 		r.listEvidence(),
+		r.readLog(),
 		allow("s3:GetObjectRetention", objects(r.EvidenceBucket, everything)...),
 		r.readRows(),
 		r.readPublicKeys(),

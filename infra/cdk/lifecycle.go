@@ -45,12 +45,12 @@ func (r *Rollcall) addGuard() {
 // bypass a lock, and would need a hole in the bucket's policy.
 func (r *Rollcall) addTeardown() {
 	teardown, role := r.newCustomResource("Teardown", teardownCode, map[string]any{
-		"Evidence": r.EvidenceBucket.BucketName(), "Transit": r.transit.BucketName(), "Secrets": r.secretPrefix(),
+		"Evidence": r.EvidenceBucket.BucketName(), "Log": r.LogBucket.BucketName(), "Transit": r.transit.BucketName(), "Secrets": r.secretPrefix(),
 	})
 	grant(role,
-		allow("s3:ListBucketVersions", *r.EvidenceBucket.BucketArn(), *r.transit.BucketArn()),
+		allow("s3:ListBucketVersions", *r.EvidenceBucket.BucketArn(), *r.LogBucket.BucketArn(), *r.transit.BucketArn()),
 		allow("s3:DeleteObject s3:DeleteObjectVersion s3:BypassGovernanceRetention", objects(r.EvidenceBucket, everything)...),
-		allow("s3:DeleteObject s3:DeleteObjectVersion", objects(r.transit, everything)...),
+		allow("s3:DeleteObject s3:DeleteObjectVersion", append(objects(r.LogBucket, everything), objects(r.transit, everything)...)...),
 		allow("secretsmanager:ListSecrets", "*"),
 		allow("secretsmanager:DeleteSecret", r.secrets("")),
 	)
@@ -58,13 +58,14 @@ func (r *Rollcall) addTeardown() {
 
 	// Deletion goes in reverse: first the writers and the ban on deletes, then the objects.
 	r.EvidenceBucket.Policy().Node().AddDependency(teardown)
+	r.LogBucket.Policy().Node().AddDependency(teardown)
 	for _, s := range r.steps() {
 		s.Function.Node().AddDependency(teardown)
 	}
 }
 
 // addStart has the evidence function begin the ledger, before the schedule starts. It waits
-// for all else, since a failed deployment cannot delete a bucket that holds a locked object.
+// for all else, since a failed deployment cannot delete a bucket that holds an object.
 func (r *Rollcall) addStart() {
 	earlier := resourcesOf(r.Construct)
 	start := awscdk.NewCustomResource(r.Construct, jsii.String("Start"), &awscdk.CustomResourceProps{

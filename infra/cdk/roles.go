@@ -17,13 +17,14 @@ var credentialNames = strings.Repeat("?", 64)
 // that is not allowed here, and on a right to write that no call needed.
 func (r *Rollcall) grantSteps() {
 	for _, step := range r.steps() {
-		grant(step.Role, r.readPublicKeys(), r.listEvidence(), r.listTransit())
+		grant(step.Role, r.readPublicKeys(), r.listEvidence(), r.readLog(), r.listTransit())
 		allowPrefixes(step.Role)
 	}
 	grant(r.Materialize.Role,
 		sign(r.contractKeys...),
 		r.readObjects(everything),
 		allow("s3:PutObject", objects(r.EvidenceBucket, admitted...)...),
+		r.setLocks(slices.DeleteFunc(slices.Clone(admitted), func(p string) bool { return p == heads })...),
 		allow("s3:GetObject", objects(r.transit, "uploads/*")...),
 		allow("s3:GetObject s3:PutObject", objects(r.transit, "replies/*", r.Materialize.inbox())...),
 		r.readRows(),
@@ -37,6 +38,7 @@ func (r *Rollcall) grantSteps() {
 		r.readObjects(everything),
 		r.readRows(),
 		allow("s3:PutObject", objects(r.EvidenceBucket, replayPin)...),
+		r.setLocks(replayPin),
 		allow("s3:GetObject s3:PutObject", objects(r.transit, r.Verify.inbox())...),
 		r.writeRows("BatchWriteItem DeleteItem", "runs"),
 		allow("dynamodb:PutItem dynamodb:DescribeTable", *r.replay.TableArn()),
@@ -48,7 +50,9 @@ func (r *Rollcall) grantSteps() {
 		sign(r.ledgerKeys...),
 		r.readObjects(everything),
 		allow("s3:PutObject", objects(r.EvidenceBucket, logged...)...),
-		r.extendLocks(),
+		allow("s3:PutObject", objects(r.LogBucket, served...)...),
+		allow("s3:DeleteObject", objects(r.LogBucket, partialTiles)...),
+		r.setLocks(everything),
 		allow("s3:GetObjectRetention", objects(r.EvidenceBucket, everything)...),
 		allow("s3:GetObject", objects(r.transit, "inbox/*")...),
 		r.readRows(),
@@ -69,17 +73,26 @@ func (r *Rollcall) readObjects(patterns ...string) statement {
 
 // Without ListBucket, S3 answers 403 for a key that is merely absent.
 func (r *Rollcall) listEvidence() statement {
-	return allow("s3:ListBucket s3:ListBucketVersions", *r.EvidenceBucket.BucketArn())
+	return allow("s3:ListBucket s3:ListBucketVersions", *r.EvidenceBucket.BucketArn(), *r.LogBucket.BucketArn())
+}
+
+func (r *Rollcall) readLog() statement {
+	return allow("s3:GetObject", objects(r.LogBucket, everything)...)
 }
 
 func (r *Rollcall) listTransit() statement { return allow("s3:ListBucket", *r.transit.BucketArn()) }
 
-// extendLocks is capped at the quarter that evidence adds, since a lock that is too long cannot be undone.
-func (r *Rollcall) extendLocks() statement {
+// setLocks is capped at the margin that lib/port/aws adds to the retention, since a lock that is too long cannot be undone.
+// GOVERNANCE is allowed in production too, where what a dev stack wrote before its update keeps that mode.
+func (r *Rollcall) setLocks(patterns ...string) statement {
 	days := r.props.RetentionDays
-	return allow("s3:PutObjectRetention", objects(r.EvidenceBucket, everything)...).
-		when("NumericLessThanEquals", "s3:object-lock-remaining-retention-days", strconv.Itoa(days+days/4+2)).
-		when("StringEquals", "s3:object-lock-mode", string(r.retention().Mode()))
+	margin, modes := days/4, []string{"GOVERNANCE", "COMPLIANCE"}
+	if r.props.Stage == Dev {
+		margin, modes = max(margin, 360), modes[:1]
+	}
+	return allow("s3:PutObjectRetention", objects(r.EvidenceBucket, patterns...)...).
+		when("NumericLessThanEquals", "s3:object-lock-remaining-retention-days", strconv.Itoa(days+margin+2)).
+		when("StringEquals", "s3:object-lock-mode", modes...)
 }
 
 func sign(keys ...awskms.Key) statement {

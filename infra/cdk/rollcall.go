@@ -25,7 +25,8 @@ type Rollcall struct {
 
 	Materialize, Verify, Evidence *Step
 
-	EvidenceBucket awss3.Bucket
+	EvidenceBucket awss3.Bucket       // locked
+	LogBucket      awss3.Bucket       // the log's tiles and its live checkpoint
 	Bus            awsevents.EventBus // takes release events, and carries announcements
 	Topic          awssns.Topic       // notifications and alarms
 
@@ -83,9 +84,9 @@ func (r *Rollcall) settings() map[string]any {
 		queues[step.topic()], dead[step.topic()] = step.Queue.QueueUrl(), step.DeadLetters.QueueUrl()
 	}
 	return map[string]any{
-		"format_version": 1, "stage": string(r.props.Stage), "region": r.stack.Region(),
+		"format_version": 2, "stage": string(r.props.Stage), "region": r.stack.Region(),
 		"root_key": r.props.RootKey, "ledger_origin": r.origin(),
-		"evidence_bucket": r.EvidenceBucket.BucketName(), "transit_bucket": r.transit.BucketName(),
+		"evidence_bucket": r.EvidenceBucket.BucketName(), "log_bucket": r.LogBucket.BucketName(), "transit_bucket": r.transit.BucketName(),
 		"rows_table": r.rows.TableName(), "replay_table": r.replay.TableName(),
 		"contract_keys": keyARNs(r.contractKeys...), "ledger_keys": keyARNs(r.ledgerKeys...),
 		"queues": queues, "dead_letter_queues": dead,

@@ -84,7 +84,9 @@ func TestProduction(t *testing.T) {
 
 	tpl.want(1, "S3::Bucket", `"DefaultRetention":{"Days":2555,"Mode":"COMPLIANCE"}`, retained)
 	tpl.want(0, "S3::Bucket", "ObjectLock", "Lifecycle")
-	tpl.want(2, "S3::BucketPolicy", retained, "aws:SecureTransport")
+	tpl.want(1, "S3::Bucket", `{"RollcallLogBucket`, retained)
+	tpl.want(1, "S3::Bucket", "Versioning")
+	tpl.want(3, "S3::BucketPolicy", retained, "aws:SecureTransport")
 	tpl.want(2, "DynamoDB::Table", retained, `"DeletionProtectionEnabled":true`, `"PointInTimeRecoveryEnabled":true`)
 	tpl.want(7, "KMS::Key", retained, "ECC_NIST_P256")
 	tpl.want(2, "KMS::Key", "ContractKey", "Deny", "MaterializeRole")
@@ -141,9 +143,9 @@ func TestDevCanBeTornDown(t *testing.T) {
 	for _, kind := range []string{"S3::Bucket", "S3::BucketPolicy", "DynamoDB::Table", "KMS::Key", "Logs::LogGroup"} {
 		tpl.want(0, kind, `"Retain`)
 	}
-	tpl.want(1, "CloudFormation::CustomResource", `"Evidence":{"Ref":"RollcallEvidenceBucket`, `"Transit":{"Ref":"RollcallTransitBucket`)
+	tpl.want(1, "CloudFormation::CustomResource", `"Evidence":{"Ref":"RollcallEvidenceBucket`, `"Log":{"Ref":"RollcallLogBucket`, `"Transit":{"Ref":"RollcallTransitBucket`)
 	tpl.wantStart()
-	tpl.want(1, "S3::BucketPolicy", "s3:DeleteObjectVersion", `"RollcallTeardown`)
+	tpl.want(2, "S3::BucketPolicy", "s3:DeleteObjectVersion", `"RollcallTeardown`)
 	tpl.want(3, "Lambda::Function", "ROLLCALL_STACK", `"RollcallTeardown`)
 }
 

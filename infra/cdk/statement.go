@@ -32,6 +32,12 @@ func (s statement) when(operator, key string, values ...string) statement {
 	return s
 }
 
+// allBut applies a statement that names no resource to every resource but these.
+func (s statement) allBut(resources ...string) statement {
+	s.AddNotResources(*jsii.Strings(resources...)...)
+	return s
+}
+
 // whenAll binds every value of a key, and wants one: ForAllValues passes an absent key.
 func (s statement) whenAll(key string, patterns ...string) statement {
 	return s.when("ForAllValues:StringLike", key, patterns...).when("Null", key, "false")

@@ -9,15 +9,22 @@ import (
 
 // What lies where in the evidence bucket.
 var (
-	published = []string{"heads/*", "admissions/*", "documents/*", "contracts/*", "roots/*"}
+	published = []string{heads, "admissions/*", "documents/*", "contracts/*", "roots/*"}
 	admitted  = append([]string{"upgrades/*"}, published...) // all that materialize writes
-	logged    = []string{"records/*", "commits/*", "ledger/*"}
-	replaced  = []string{"heads/*", "ledger/checkpoint"}
+	logged    = []string{"records/*", "commits/*", "checkpoints/*"}
+)
+
+// What lies in the log bucket. "moved" says how much of an older stack's log has been copied there.
+var (
+	served   = []string{"ledger/*", "moved"}
+	replaced = []string{"ledger/checkpoint", "moved"}
 )
 
 const (
-	replayPin  = "replay/first"
-	everything = "*"
+	heads        = "heads/*"
+	partialTiles = "ledger/tile/*.p/*"
+	replayPin    = "replay/first"
+	everything   = "*"
 )
 
 // A message may wait 4 days, and 14 more as a dead letter, for what it points to.
@@ -36,6 +43,9 @@ func (r *Rollcall) addBuckets() {
 		Versioned: jsii.Bool(true), ObjectLockEnabled: jsii.Bool(true), ObjectLockDefaultRetention: r.retention(),
 	})
 	r.guardEvidence()
+	// It has no versions, since S3 throttles a bucket in which one key has millions.
+	r.LogBucket = r.newBucket("LogBucket", awss3.BucketProps{})
+	r.guardLog()
 	r.transit = r.newBucket("TransitBucket", awss3.BucketProps{
 		LifecycleRules: &[]*awss3.LifecycleRule{{Expiration: awscdk.Duration_Days(jsii.Number(transitDays))}},
 	})
@@ -63,15 +73,31 @@ func (r *Rollcall) guardEvidence() {
 	bucket.AddToResourcePolicy(deny("s3:DeleteObject s3:DeleteObjectVersion s3:BypassGovernanceRetention s3:ReplicateObject s3:ReplicateDelete", all...).toAnyone())
 	bucket.AddToResourcePolicy(deny("s3:PutLifecycleConfiguration", *bucket.BucketArn()).toAnyone())
 
-	bucket.AddToResourcePolicy(deny("s3:PutObject", all...).when("Null", "s3:if-none-match", "true").when("Null", "s3:if-match", "true").toAnyone())
-	replacing := deny("s3:PutObject").when("Null", "s3:if-none-match", "true")
-	replacing.AddNotResources(*jsii.Strings(objects(bucket, replaced...)...)...)
-	bucket.AddToResourcePolicy(replacing.toAnyone())
+	replaceOnly(bucket, heads)
+	// An older stack's log stays here as it was left, and is read until it has been copied.
+	bucket.AddToResourcePolicy(deny("s3:PutObject", objects(bucket, "ledger/*")...).toAnyone())
 
 	// Commits are unsigned, so whoever could create one could add to the log.
 	bucket.AddToResourcePolicy(deny("s3:PutObject", objects(bucket, admitted...)...).toAllBut(r.Materialize))
 	bucket.AddToResourcePolicy(deny("s3:PutObject", objects(bucket, logged...)...).toAllBut(r.Evidence))
 	bucket.AddToResourcePolicy(deny("s3:PutObject", objects(bucket, replayPin)...).toAllBut(r.Verify))
+}
+
+// guardLog lets evidence alone write, and delete nothing but partial tiles.
+func (r *Rollcall) guardLog() {
+	bucket := r.LogBucket
+	all := objects(bucket, everything)
+	bucket.AddToResourcePolicy(deny("s3:PutObject s3:DeleteObject", all...).toAllBut(r.Evidence))
+	bucket.AddToResourcePolicy(deny("s3:DeleteObject").allBut(objects(bucket, partialTiles)...).toAnyone())
+	bucket.AddToResourcePolicy(deny("s3:DeleteObjectVersion s3:ReplicateObject s3:ReplicateDelete", all...).toAnyone())
+	bucket.AddToResourcePolicy(deny("s3:PutLifecycleConfiguration s3:PutBucketVersioning", *bucket.BucketArn()).toAnyone())
+	replaceOnly(bucket, replaced...)
+}
+
+// replaceOnly makes every write conditional, and all but those of some keys create-only.
+func replaceOnly(bucket awss3.Bucket, patterns ...string) {
+	bucket.AddToResourcePolicy(deny("s3:PutObject", objects(bucket, everything)...).when("Null", "s3:if-none-match", "true").when("Null", "s3:if-match", "true").toAnyone())
+	bucket.AddToResourcePolicy(deny("s3:PutObject").when("Null", "s3:if-none-match", "true").allBut(objects(bucket, patterns...)...).toAnyone())
 }
 
 func (r *Rollcall) addTables() {

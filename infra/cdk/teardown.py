@@ -13,6 +13,7 @@ def handler(event: dict[str, Any], context: Any) -> None:
         if event["RequestType"] == "Delete" and is_ending(event["StackId"]):
             names = event["ResourceProperties"]
             empty(names["Evidence"], BypassGovernanceRetention=True)
+            empty(names["Log"])
             empty(names["Transit"])
             delete_secrets(names["Secrets"])
     except Exception as error:  # CloudFormation waits an hour for an answer that never comes

@@ -99,7 +99,7 @@ func (c *cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (c *cloud) s3(w http.ResponseWriter, r *http.Request, body []byte) error {
 	bucket, key, _ := strings.Cut(r.URL.Path[1:], "/")
-	objects := map[string]port.Objects{c.settings.EvidenceBucket: c.Objects, c.settings.TransitBucket: c.transit}[bucket]
+	objects := map[string]port.Objects{c.settings.EvidenceBucket: c.Objects, c.settings.LogBucket: c.Objects, c.settings.TransitBucket: c.transit}[bucket]
 	var data []byte
 	var err error
 	switch etag := r.Header.Get("If-Match"); r.Method {

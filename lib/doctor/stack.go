@@ -21,6 +21,7 @@ func Stack(ctx context.Context, p *pipeline.Pipeline, stack *aws.Stack) []Findin
 		"aws s3api put-object-lock-configuration --bucket %s --object-lock-configuration 'ObjectLockEnabled=Enabled,Rule={DefaultRetention={Mode=%s,Days=%d}}'",
 		s.EvidenceBucket, s.RetentionMode, s.RetentionDays))
 	e.add("lock extension", stack.CheckExtension(ctx, p.Clock()), "up to date", ticking)
+	e.add("log bucket", stack.CheckLogBucket(ctx), "holds the whole log", "deploy this version of the stack, and wait for its ticks to copy the log")
 	const mendKeys = "bring the key back, with aws kms cancel-key-deletion and aws kms enable-key"
 	e.add("key states", stack.CheckKeys(ctx), "all are enabled", mendKeys)
 	e.keys(ctx, mendKeys,

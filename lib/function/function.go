@@ -82,7 +82,7 @@ func newFunction(step port.Topic, stack *aws.Stack, log *slog.Logger) *function 
 	}
 	f.Chore = func(ctx context.Context) error {
 		counts.add(ctx, "tick", map[string]int64{"Ticks": 1})
-		return errors.Join(counts.undelivered(ctx, p), stack.ExtendLocks(ctx, p.Clock()))
+		return errors.Join(counts.undelivered(ctx, p), stack.MoveLog(ctx), stack.ExtendLocks(ctx, p.Clock()))
 	}
 	return f
 }

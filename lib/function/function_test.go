@@ -36,6 +36,11 @@ type rig struct {
 
 var accepted = awstest.Answer{Call: "PutEvents", Body: "{}"}
 
+var (
+	forbidden = awstest.Answer{Call: "GET", Status: 403}
+	logMoved  = awstest.Answer{Call: "GET", Body: "all"}
+)
+
 func newRig(t *testing.T, script ...awstest.Answer) *rig {
 	r := newRigWithNoLedger(t, script...)
 	trusttest.Must(r.start(port.Evidence).Ledger.Begin(t.Context()))(t)
@@ -169,9 +174,9 @@ func TestARunIsAnnouncedOnlyOnceItIsInTheLedger(t *testing.T) {
 }
 
 func TestATickIsCountedAndExtendsLocks(t *testing.T) {
-	r := newRig(t, awstest.Answer{Call: "GET", Status: 403})
+	r := newRig(t, forbidden, forbidden)
 	r.deliver(t.Context(), port.Evidence, []string{`{"chores":true}`}, 0)
-	r.want(r.log.String(), `"Ticks":1`, "extending locks")
+	r.want(r.log.String(), `"Ticks":1`, "copying the log", "extending locks")
 }
 
 func TestNotificationsReachEverySink(t *testing.T) {

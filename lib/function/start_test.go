@@ -22,11 +22,11 @@ func (r *rig) cloudFormation(step port.Topic, request string) error {
 }
 
 func TestANewStackIsReadyWhenItsDeploymentEnds(t *testing.T) {
-	const lockedPrefixes = 8
+	const lockedPrefixes = 7
 	listings := slices.Repeat([]awstest.Answer{{Call: "GET", Body: "<ListVersionsResult/>"}}, lockedPrefixes)
-	r := newRigWithNoLedger(t, append(listings, answered)...)
+	r := newRigWithNoLedger(t, slices.Concat([]awstest.Answer{logMoved}, listings, []awstest.Answer{answered})...)
 	trusttest.Must(0, r.cloudFormation(port.Evidence, "Create"))(t)
-	r.want(r.fake.Call(lockedPrefixes).Text, `"Status":"SUCCESS"`)
+	r.want(r.fake.Call(1+lockedPrefixes).Text, `"Status":"SUCCESS"`)
 	r.want(r.log.String(), `"Ticks":1`)
 
 	f := r.start(port.Materialize)
@@ -44,9 +44,9 @@ func TestANewStackIsReadyWhenItsDeploymentEnds(t *testing.T) {
 }
 
 func TestAStartThatFailsFailsTheDeployment(t *testing.T) {
-	r := newRigWithNoLedger(t, awstest.Answer{Call: "GET", Status: 403}, answered)
+	r := newRigWithNoLedger(t, logMoved, forbidden, answered)
 	trusttest.Must(0, r.cloudFormation(port.Evidence, "Create"))(t)
-	r.want(r.fake.Call(1).Text, `"Status":"FAILED"`, "extending locks")
+	r.want(r.fake.Call(2).Text, `"Status":"FAILED"`, "extending locks")
 }
 
 func TestAStartLeavesARunningStackAlone(t *testing.T) {

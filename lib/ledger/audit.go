@@ -37,12 +37,13 @@ type Report struct {
 // becomes a fault at that leaf. A store that does not answer gives an error, and
 // a fault as well, so that the report of an unfinished audit is never clean.
 //
-// Audit cannot tell a ledger from an earlier state of itself. For that, check
+// The checkpoint must extend each one that KeepDaily stored. Beyond that, Audit
+// cannot tell a ledger from an earlier state of itself. For that, check
 // its checkpoint's consistency with one that was kept elsewhere.
 func (l *Ledger) Audit(ctx context.Context, keys []document.Key, visit func(Leaf, []byte) error) (Report, error) {
 	a := &auditor{ledger: l, keys: keys, visit: visit}
 	for _, step := range []func(context.Context) error{
-		a.openCheckpoint, a.checkWatermark, a.checkLeaves, a.checkAttempts,
+		a.listDaily, a.openCheckpoint, a.checkDaily, a.checkWatermark, a.checkLeaves, a.checkAttempts,
 		a.checkCommits, a.checkTiles, a.checkRows, a.checkRecordVersions,
 	} {
 		if err := step(ctx); err != nil {
@@ -61,8 +62,9 @@ type auditor struct {
 	keys   []document.Key
 	visit  func(Leaf, []byte) error
 
-	tree    tree  // the checkpoint's
-	indexed int64 // the leaves below this must have their rows
+	daily   []string // the keys of the days' checkpoints
+	tree    tree     // the checkpoint's
+	indexed int64    // the leaves below this must have their rows
 	facts   facts
 	newest  map[series]int64    // among the leaves that must have rows
 	due     map[string][]dueRow // by partition

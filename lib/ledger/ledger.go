@@ -7,6 +7,7 @@
 //	commits/<size>         the leaves that were added to the tree of that size
 //	ledger/tile/...        entry bundles and hash tiles (c2sp.org/tlog-tiles)
 //	ledger/checkpoint      the signed tree head, and the only object that changes
+//	checkpoints/<day>      a copy of it from each day, which it must extend
 //
 // Partial tiles are deleted once the checkpoint covers their full tile, and a
 // reader who misses one reads that instead. Nothing else is ever deleted.

@@ -3,9 +3,13 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/rollcall/rollcall/lib/port"
 )
@@ -173,4 +177,25 @@ func TestPruningDuringAnAuditIsNoFault(t *testing.T) {
 	f.objects = overtaking{f.objects, func() { must(other.Append(f.ctx, epoch, entries(200, 260)...)) }}
 	f.audit(200)
 	f.equal("those left", f.partialTiles(), []string{"0/001.p/4", "1/000.p/1", "entries/001.p/4"})
+}
+
+func TestTileKeysNameTheWholeTreeOnce(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	for _, size := range []int64{0, 1, 256, 700, 768, 65_536, 70_123} {
+		var got, want []string
+		for _, tile := range tlog.NewTiles(tileHeight, 0, size) {
+			if want = append(want, tileKey(tile)); tile.L == 0 {
+				tile.L = -1
+				want = append(want, tileKey(tile))
+			}
+		}
+		signed := must(f.sign(f.ctx, must(f.loadKeys(f.ctx)), tlog.Tree{N: size}))
+		for from, done := int64(0), false; !done; from += 3 {
+			keys, last, err := TileKeys(signed, from, 3)
+			f.ok(err)
+			got, done = append(got, keys...), last
+		}
+		f.equal(fmt.Sprint("the tiles of ", size), slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
+	}
 }

@@ -8,16 +8,20 @@ import (
 	"github.com/rollcall/rollcall/lib/notify"
 )
 
-// postCheckpoint sends the signed checkpoint at the first tick of each day in UTC.
+// postCheckpoint stores and sends the signed checkpoint at the first tick of each day in UTC.
 // Whoever keeps it can show later that no history was rewritten.
 func (s *Service) postCheckpoint(ctx context.Context) error {
-	day := s.Clock().UTC().Format(time.DateOnly)
+	now := s.Clock()
+	day := now.UTC().Format(time.DateOnly)
 	c, err := custodies.get(ctx, s.Rows, store)
 	if err != nil || c.Checkpoint >= day {
 		return err
 	}
 	checkpoint, err := s.Checkpoint(ctx)
 	if err != nil || checkpoint.Size == 0 {
+		return err
+	}
+	if err := s.Ledger.KeepDaily(ctx, now, checkpoint); err != nil {
 		return err
 	}
 	n := s.announcement(notify.Checkpoint, day, checkpoint.Root.String())

@@ -22,11 +22,16 @@ func (s Server) Bootstrap(ctx context.Context) error {
 // Synthesize writes the stack into the folder out, with functions built for this
 // machine. The flags are those of infra/cdk/app.
 func Synthesize(ctx context.Context, out string, flags ...string) error {
+	return SynthesizeWith(ctx, "", out, flags...)
+}
+
+// SynthesizeWith takes the app and the functions from a folder beneath .tools.
+func SynthesizeWith(ctx context.Context, folder, out string, flags ...string) error {
 	checkout, err := Checkout()
 	if err != nil {
 		return err
 	}
-	tools := filepath.Join(checkout, ".tools")
+	tools := filepath.Join(checkout, ".tools", folder)
 	cmd := exec.CommandContext(ctx, filepath.Join(tools, "cdk-app"), "-functions", filepath.Join(tools, "host-functions"), "-out", out) //nolint:gosec // the checkout's own
 	cmd.Args = append(cmd.Args, flags...)
 	cmd.Env = append(os.Environ(), "CDK_VALIDATION=false") // it is slow, and the construct's tests run it

@@ -42,15 +42,14 @@ func (s *Stack) CheckLock(ctx context.Context) error {
 	return nil
 }
 
-// CheckExtension refuses a stack in which ExtendLocks has stopped.
+// CheckExtension refuses a stack in which ExtendLocks has stopped, or cannot finish a pass before the next is due.
 func (s *Stack) CheckExtension(ctx context.Context, now time.Time) error {
 	switch pass, _, err := s.lockPass(ctx); {
 	case err != nil:
 		return err
 	case pass.Started == "":
 		return errors.New("no lock has been extended yet")
-	case pass.Prefix >= len(supporting) && now.Sub(pass.Started.Instant()) > 24*passInterval,
-		pass.Until.Instant().Before(now.Add(s.retention())):
+	case now.Sub(pass.Started.Instant()) > s.Settings.passInterval()+time.Hour:
 		return fmt.Errorf("the last pass to extend locks began at %s", pass.Started)
 	default:
 		return nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -16,45 +18,56 @@ import (
 
 // A lock runs from the time of writing, so what a record rests on would lose its
 // lock before the record does. These prefixes hold all of that: checking the
-// newest record takes the log and its deployment's chain from their beginnings.
-var supporting = []string{"commits/", "ledger/tile/", "admissions/", "documents/", "contracts/", "roots/", "replay/", "upgrades/"}
+// newest record takes the commits and its deployment's chain from their beginnings.
+//
+// Such an object is written with a lock that lasts a margin beyond the retention. Each
+// time half of the margin has gone by, a pass gives all of them the whole margin again.
+// Between passes nothing is due, and nothing is listed.
+var supporting = []string{"commits/", "admissions/", "documents/", "contracts/", "roots/", "replay/", "upgrades/"}
+
+func isSupporting(key string) bool {
+	return slices.ContainsFunc(supporting, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+}
 
 const (
 	locksPerCall = 500
-	passInterval = time.Hour
+	day          = 24 * time.Hour
 )
 
 var lockRow = port.RowKey{Partition: "locks", Sort: "pass"}
 
 // lockPass is how far a pass through the supporting objects has come.
 type lockPass struct {
+	document.Open `json:"-"` // a stack of format 1 has other members too
+
 	Started document.Time `json:"started"`
-	Until   document.Time `json:"until"`          // when the extended locks end
-	Since   document.Time `json:"since,omitzero"` // older objects have that lock already
+	Days    int64         `json:"days,omitzero"` // the retention when it started
+	Mode    string        `json:"mode,omitzero"`
 	Prefix  int           `json:"prefix"`
 	Key     *string       `json:"key,omitzero"`
 	Version *string       `json:"version,omitzero"`
 }
 
-func (s *Stack) retention() time.Duration {
-	return time.Duration(s.Settings.RetentionDays) * 24 * time.Hour
-}
+func (s *Settings) retention() time.Duration { return time.Duration(s.RetentionDays) * day }
 
-func marginOf(retention time.Duration) time.Duration {
-	const longest = 36500 * 24 * time.Hour // that S3 takes
-	return min(retention/4, longest-retention)
-}
-
-// next starts a pass. Locks go a quarter of the retention beyond the newest
-// record's, and all are moved again when half of that margin is left. In between,
-// a pass touches only what is new.
-func (p lockPass) next(now time.Time, retention time.Duration) lockPass {
-	margin := marginOf(retention)
-	if p.Until.Instant().Before(now.Add(retention + margin/2)) {
-		return lockPass{Started: document.TimeOf(now), Until: document.TimeOf(now.Add(retention + margin).Truncate(time.Second))}
+// margin must stay within what infra/cdk lets the roles set. A COMPLIANCE lock cannot be undone, so
+// it gets only a quarter more. A GOVERNANCE lock can, so even a short one needs only two passes a year.
+func (s *Settings) margin() time.Duration {
+	const longest = 36500 * day // that S3 takes
+	margin := s.retention() / 4
+	if s.RetentionMode == string(types.ObjectLockModeGovernance) {
+		margin = max(margin, 360*day)
 	}
-	const clockSkew = 15 * time.Minute // the most that S3 allows
-	return lockPass{Started: document.TimeOf(now), Until: p.Until, Since: document.TimeOf(p.Started.Instant().Add(-clockSkew))}
+	return min(margin, longest-s.retention())
+}
+
+func (s *Settings) lockUntil(now time.Time) time.Time {
+	return now.Add(s.retention() + s.margin()).Truncate(time.Second)
+}
+
+// passInterval has a floor for the longest retentions, which leave no room for a margin.
+func (s *Settings) passInterval() time.Duration {
+	return max(s.margin()/2, min(s.retention()/8, 180*day))
 }
 
 // lockPass takes an absent or damaged row for a pass that ended long ago.
@@ -73,17 +86,16 @@ func (s *Stack) ExtendLocks(ctx context.Context, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	if pass.Until.Instant().After(now.Add(s.retention() + marginOf(s.retention()) + passInterval)) {
-		pass = lockPass{Prefix: len(supporting)} // the retention was lowered, and the role may set no such lock
-	}
-	if pass.Prefix >= len(supporting) {
-		if now.Sub(pass.Started.Instant()).Abs() < passInterval {
-			return nil
-		}
-		pass = pass.next(now, s.retention())
+	set, finished := s.Settings, pass.Prefix >= len(supporting)
+	switch changed := pass.Days != set.RetentionDays || pass.Mode != set.RetentionMode; {
+	case changed, finished && now.Sub(pass.Started.Instant()).Abs() >= set.passInterval():
+		pass = lockPass{Started: document.TimeOf(now), Days: set.RetentionDays, Mode: set.RetentionMode}
+	case finished:
+		return nil
 	}
 	for budget := locksPerCall; budget > 0 && pass.Prefix < len(supporting); {
-		seen, err := s.extendPage(ctx, &pass, budget)
+		// The date follows the clock, so however long a pass takes it never lies in the past.
+		seen, err := s.extendPage(ctx, &pass, budget, set.lockUntil(now))
 		if err != nil {
 			return fmt.Errorf("extending locks: %w", err)
 		}
@@ -99,7 +111,7 @@ func (s *Stack) ExtendLocks(ctx context.Context, now time.Time) error {
 	return err
 }
 
-func (s *Stack) extendPage(ctx context.Context, pass *lockPass, limit int) (seen int, err error) {
+func (s *Stack) extendPage(ctx context.Context, pass *lockPass, limit int, until time.Time) (seen int, err error) {
 	page, err := s.evidence.client.ListObjectVersions(ctx, &s3.ListObjectVersionsInput{
 		Bucket: &s.evidence.name, Prefix: &supporting[pass.Prefix], KeyMarker: pass.Key, VersionIdMarker: pass.Version,
 		MaxKeys: new(int32(limit)), //nolint:gosec // at most locksPerCall
@@ -108,10 +120,7 @@ func (s *Stack) extendPage(ctx context.Context, pass *lockPass, limit int) (seen
 		return 0, err
 	}
 	err = inChunks(ctx, page.Versions, 1, func(ctx context.Context, one []types.ObjectVersion) error {
-		if sdk.ToTime(one[0].LastModified).Before(pass.Since.Instant()) {
-			return nil
-		}
-		return port.About("object", sdk.ToString(one[0].Key), s.extend(ctx, one[0], pass.Until.Instant()))
+		return port.About("object", sdk.ToString(one[0].Key), s.extend(ctx, one[0], until))
 	})
 	if pass.Key, pass.Version = page.NextKeyMarker, page.NextVersionIdMarker; !sdk.ToBool(page.IsTruncated) {
 		pass.Prefix, pass.Key, pass.Version = pass.Prefix+1, nil, nil
@@ -121,16 +130,28 @@ func (s *Stack) extendPage(ctx context.Context, pass *lockPass, limit int) (seen
 
 func (s *Stack) extend(ctx context.Context, object types.ObjectVersion, until time.Time) error {
 	b := s.evidence
-	_, err := b.client.PutObjectRetention(ctx, &s3.PutObjectRetentionInput{
-		Bucket: &b.name, Key: object.Key, VersionId: object.VersionId, ChecksumAlgorithm: types.ChecksumAlgorithmSha256,
-		Retention: &types.ObjectLockRetention{Mode: types.ObjectLockRetentionMode(s.Settings.RetentionMode), RetainUntilDate: &until},
-	})
-	if hasCode(err, "AccessDenied", "InvalidRequest") {
-		// S3 also answers so where the lock is longer already.
-		head, headErr := b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: object.Key, VersionId: object.VersionId})
-		if headErr == nil && !sdk.ToTime(head.ObjectLockRetainUntilDate).Before(until) {
-			return nil
-		}
+	lock := func(mode string) error {
+		_, err := b.client.PutObjectRetention(ctx, &s3.PutObjectRetentionInput{
+			Bucket: &b.name, Key: object.Key, VersionId: object.VersionId, ChecksumAlgorithm: types.ChecksumAlgorithmSha256,
+			Retention: &types.ObjectLockRetention{Mode: types.ObjectLockRetentionMode(mode), RetainUntilDate: &until},
+		})
+		return err
 	}
-	return err
+	refusal := lock(s.Settings.RetentionMode)
+	if !hasCode(refusal, "AccessDenied", "InvalidRequest") {
+		return refusal
+	}
+	// S3 also answers so where the lock is longer already, or of another mode.
+	head, err := b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: object.Key, VersionId: object.VersionId})
+	switch {
+	case err != nil:
+		return refusal
+	case !sdk.ToTime(head.ObjectLockRetainUntilDate).Before(until):
+		return nil
+	case head.ObjectLockMode != "" && string(head.ObjectLockMode) != s.Settings.RetentionMode:
+		// It was written while the stack was a dev stack. Changing its mode takes a bypass, which the bucket denies.
+		return lock(string(head.ObjectLockMode))
+	default:
+		return refusal
+	}
 }

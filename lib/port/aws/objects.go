@@ -42,6 +42,8 @@ type bucket struct {
 	name   string
 	locked bool // nothing is ever deleted from it
 
+	settings *Settings // of a locked bucket
+
 	// aged is set once a locked bucket has shown an object older than versioningDelay.
 	aged *atomic.Bool
 }
@@ -113,6 +115,9 @@ func (b bucket) put(ctx context.Context, key string, data []byte, etag *string) 
 	}
 	if etag == nil {
 		in.IfNoneMatch = new("*")
+	}
+	if b.locked && isSupporting(key) {
+		in.ObjectLockMode, in.ObjectLockRetainUntilDate = types.ObjectLockMode(b.settings.RetentionMode), new(b.settings.lockUntil(time.Now()))
 	}
 	_, err := b.client.PutObject(ctx, in)
 	return err

@@ -10,8 +10,9 @@ import (
 	"github.com/rollcall/rollcall/lib/port"
 )
 
-// SettingsVersion is the format of Settings that this program reads.
-const SettingsVersion = 1
+// SettingsVersion is the newest format of Settings that this program reads. Format 1 has no log
+// bucket. A program that knew only that one would read a checkpoint that has stopped, so it must refuse format 2.
+const SettingsVersion = 2
 
 // Settings names a stack's resources. Each function has it as the environment
 // variable ROLLCALL_STACK, and the stack as its output Settings.
@@ -24,6 +25,7 @@ type Settings struct {
 	RootKey          jsontext.Value        `json:"root_key"` // a JWK, or PEM in a string
 	LedgerOrigin     string                `json:"ledger_origin"`
 	EvidenceBucket   string                `json:"evidence_bucket"`
+	LogBucket        string                `json:"log_bucket,omitzero"`
 	TransitBucket    string                `json:"transit_bucket"`
 	RowsTable        string                `json:"rows_table"`
 	ReplayTable      string                `json:"replay_table"`
@@ -59,7 +61,7 @@ func ParseSettings(text string) (*Settings, error) {
 func (s *Settings) Check() error {
 	_, rootErr := s.root()
 	errs := []error{
-		document.CheckEqual("format_version", fmt.Sprint(s.FormatVersion), "this program", fmt.Sprint(SettingsVersion)),
+		document.OneOf("1", "2")("format_version", fmt.Sprint(s.FormatVersion)),
 		rootErr,
 		document.OneOf("dev", "production")("stage", s.Stage),
 		document.CheckNames("contract_keys", s.ContractKeys),
@@ -72,6 +74,9 @@ func (s *Settings) Check() error {
 		{"rows_table", s.RowsTable}, {"replay_table", s.ReplayTable}, {"event_bus", s.EventBus}, {"topic_arn", s.TopicARN}, {"secret_prefix", s.SecretPrefix},
 	} {
 		errs = append(errs, document.CheckIdentifier(m[0], m[1]))
+	}
+	if s.FormatVersion > 1 {
+		errs = append(errs, document.CheckIdentifier("log_bucket", s.LogBucket))
 	}
 	for _, topic := range port.Topics {
 		errs = append(errs,

@@ -6,8 +6,10 @@
 //	Signers                 kms:GetPublicKey
 //	SignDigest              kms:Sign
 //	Objects.Get             s3:GetObject, and s3:ListBucket to be told of an absent key
-//	Objects.Create, Update  those, and s3:PutObject
+//	Objects.Create, Update  those, and s3:PutObject; s3:PutObjectRetention too for what ExtendLocks looks after
 //	Objects.List            s3:ListBucketVersions
+//	DeletePartialTiles      that, s3:GetObject and s3:DeleteObject, in the log bucket
+//	MoveLog                 Objects.Get in both buckets, and s3:PutObject in the log bucket
 //	Rows.Get, Query         dynamodb:BatchGetItem, dynamodb:Query
 //	Rows.Put                dynamodb:BatchWriteItem for version 0, else dynamodb:PutItem
 //	Rows.Swap, Delete       dynamodb:PutItem, dynamodb:DeleteItem
@@ -59,6 +61,7 @@ type Stack struct {
 	Bus      Bus
 
 	evidence bucket
+	split    *split // nil in a stack of format 1
 	replay   *replay
 	queue    queue
 }
@@ -94,10 +97,10 @@ func Open(cfg sdk.Config, s *Settings) (*Stack, error) {
 		// Only AWS's own endpoints have a host name for each bucket.
 		o.UsePathStyle, o.DisableLogOutputChecksumValidationSkipped = o.BaseEndpoint != nil, true
 	})
-	evidence := bucket{client: buckets, name: s.EvidenceBucket, locked: true, aged: new(atomic.Bool)}
+	evidence := bucket{client: buckets, name: s.EvidenceBucket, locked: true, aged: new(atomic.Bool), settings: s}
 	claims := &replay{client: tables, table: s.ReplayTable, pins: evidence}
 	queues := queue{sqs.NewFromConfig(cfg), s.Queues, s.DeadLetterQueues}
-	return &Stack{
+	stack := &Stack{
 		Backend: port.Backend{
 			ContractKeys: &keyring{client: keys, arns: s.ContractKeys},
 			LedgerKeys:   &keyring{client: keys, arns: s.LedgerKeys},
@@ -111,5 +114,10 @@ func Open(cfg sdk.Config, s *Settings) (*Stack, error) {
 		Transit:  bucket{client: buckets, name: s.TransitBucket},
 		Bus:      Bus{eventbridge.NewFromConfig(cfg), s.EventBus},
 		evidence: evidence, replay: claims, queue: queues,
-	}, nil
+	}
+	if s.LogBucket != "" {
+		stack.split = &split{evidence: evidence, log: bucket{client: buckets, name: s.LogBucket}}
+		stack.Objects = stack.split
+	}
+	return stack, nil
 }

@@ -25,7 +25,8 @@ func TestSettings(t *testing.T) {
 	text := string(trusttest.Must(document.Canonical(s))(t))
 	must(t, errorOf(aws.ParseSettings(strings.Replace(text, "{", `{"added_later":1,`, 1))))
 	for cause, edit := range map[string][2]string{
-		"upgrade rollcall": {`"format_version":1`, `"format_version":2`},
+		"upgrade rollcall": {`"format_version":2`, `"format_version":3`},
+		"log_bucket":       {s.LogBucket, ""},
 		"root_key":         {"BEGIN PUBLIC", "BEGIN PRIVATE"},
 		"ledger_keys":      {`["ledger"]`, `[]`},
 		"queues.verify":    {`"verify"`, `"other"`},

@@ -30,7 +30,8 @@ func Settings(t testing.TB) *aws.Settings {
 	s := &aws.Settings{
 		FormatVersion: aws.SettingsVersion, Stage: "dev", Region: server.Region, LedgerOrigin: "rollcall/" + name,
 		RootKey:        trusttest.Must(document.Canonical(root.Key().JWK()))(t),
-		EvidenceBucket: name + "-evidence", TransitBucket: name + "-transit", RowsTable: name + "-rows", ReplayTable: name + "-replay",
+		EvidenceBucket: name + "-evidence", LogBucket: name + "-log", TransitBucket: name + "-transit",
+		RowsTable: name + "-rows", ReplayTable: name + "-replay",
 		ContractKeys: []string{"contract"}, LedgerKeys: []string{"ledger"},
 		Queues: map[port.Topic]string{}, DeadLetterQueues: map[port.Topic]string{},
 		EventBus: name, TopicARN: ARN("sns", name), SecretPrefix: name + "/", RetentionMode: "GOVERNANCE", RetentionDays: 8,
@@ -55,6 +56,7 @@ func Provision(t testing.TB, cfg sdk.Config) *aws.Stack {
 	CreateTable(t, cfg, s.ReplayTable, "pk")
 
 	store := s3.NewFromConfig(cfg)
+	trusttest.Must(store.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &s.LogBucket}))(t)
 	trusttest.Must(store.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &s.TransitBucket}))(t)
 	trusttest.Must(store.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &s.EvidenceBucket, ObjectLockEnabledForBucket: new(true)}))(t)
 	trusttest.Must(store.PutObjectLockConfiguration(ctx, &s3.PutObjectLockConfigurationInput{
