@@ -45,6 +45,7 @@
 //	ledger/tag/<n>      leaf index     the leaf's tags, if it has any
 //	ledger/state        watermark      the tree up to which rows are complete
 //	ledger/state        turn           present while an appender asks for a turn
+//	ledger/state        resume         present while a long run of commits is being followed
 //	ledger/pruned       bundles        none; the version counts those that are pruned
 //
 // A slot is the attempt ids that were made within the same 256 ms, or one id that

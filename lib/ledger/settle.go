@@ -2,8 +2,6 @@ package ledger
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -62,13 +60,8 @@ func (s *sequencer) settle(ctx context.Context) error {
 		next, err = s.ledger.readCommit(ctx, s.published.Size)
 		return err
 	})
-	// Only the newest tree needs its partial tiles. Writing those of every commit would undo the pruning.
-	partials := map[string]object{}
-	for err == nil && next != nil {
-		next, err = s.finish(ctx, next, partials)
-	}
 	if err == nil {
-		err = s.ledger.create(ctx, slices.Collect(maps.Values(partials))...)
+		err = s.follow(ctx, next)
 	}
 	if err != nil {
 		return err
