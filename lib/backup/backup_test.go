@@ -56,6 +56,7 @@ func TestABackupHasEveryObjectThatCannotBeComputed(t *testing.T) {
 	s.pass()
 	_, _, err := s.operator().RotateLedger(t.Context())
 	s.ok(err)
+	s.ok(s.p.Ledger.KeepDaily(t.Context(), s.Now, must(s.p.Checkpoint(t.Context()))(t)))
 	s.wantBackup(4)
 	s.wantBackup(s.backUp().Size)
 	s.inBackup(func(_ *embedded.Store, p *pipeline.Pipeline) {

@@ -36,8 +36,8 @@ type Copied struct {
 	Written    int64  `json:"objects_written"`
 }
 
-// A replaceable object is read before the checkpoint, so that it names nothing beyond it.
-var replaceable = []string{"heads/"}
+// These must name nothing beyond the checkpoint, so they are read before it and written after it.
+var trailing = []string{"heads/", "checkpoints/"}
 
 // These are stored before anything names them, so they are listed after the checkpoint is read.
 var named = []string{"documents/", "contracts/", trust.RootPrefix, trust.RestorePrefix, port.RecoveryPrefix}
@@ -83,9 +83,9 @@ type copier struct {
 	to   *staged
 }
 
-// readTop reads the objects that change, and last the checkpoint, which must not be behind the copy's.
+// readTop reads the trailing objects, and last the checkpoint, which must not be behind the copy's.
 func (c *copier) readTop(ctx context.Context) (ledger.Checkpoint, error) {
-	for _, prefix := range replaceable {
+	for _, prefix := range trailing {
 		for listed, err := range c.from.Objects.List(ctx, prefix) {
 			if err == nil {
 				c.to.pending[listed.Key], err = c.from.Objects.Get(ctx, listed.Key)
@@ -218,9 +218,9 @@ func (s *staged) Create(ctx context.Context, key string, data []byte) error {
 	return s.Objects.Create(ctx, key, data)
 }
 
-// List adds the pending objects that are not stored yet.
+// List gives the pending objects in place of the stored ones of their kind.
 func (s *staged) List(ctx context.Context, prefix string) iter.Seq2[port.Listed, error] {
-	if !slices.Contains(replaceable, prefix) {
+	if !slices.Contains(trailing, prefix) {
 		return s.Objects.List(ctx, prefix)
 	}
 	return func(yield func(port.Listed, error) bool) {
@@ -232,17 +232,15 @@ func (s *staged) List(ctx context.Context, prefix string) iter.Seq2[port.Listed,
 	}
 }
 
-// commit writes the checkpoint, which is the commit point, and then the heads. A crash
+// commit writes the checkpoint, which is the commit point, and then the trailing objects. A crash
 // between them leaves heads that lag, as it may in any store.
 func (s *staged) commit(ctx context.Context) error {
 	put := func(ctx context.Context, key string) error {
-		return s.Update(ctx, key, func(current []byte) ([]byte, error) {
-			if bytes.Equal(current, s.pending[key]) {
-				return nil, nil
-			}
-			s.written.Add(1)
-			return s.pending[key], nil
-		})
+		if current, err := s.Objects.Get(ctx, key); err == nil && bytes.Equal(current, s.pending[key]) {
+			return nil
+		}
+		s.written.Add(1)
+		return s.Update(ctx, key, func([]byte) ([]byte, error) { return s.pending[key], nil })
 	}
 	if err := put(ctx, ledger.CheckpointKey); err != nil {
 		return err

@@ -192,6 +192,8 @@ func TestAContractKeyThatWasLostWithTheStoreIsReplaced(t *testing.T) {
 func TestKeptCheckpointsAcrossRestores(t *testing.T) {
 	s := newSite(t)
 	early := s.checkpoint()
+	s.ok(s.p.Ledger.KeepDaily(t.Context(), s.Now, must(s.p.Checkpoint(t.Context()))(t)))
+	s.backUp()
 	s.seal(1)
 	cited := s.checkpoint()
 	s.seal(1)

@@ -183,3 +183,14 @@ func TestAReadbackSaysThatTheHeadIsRefused(t *testing.T) {
 	f.refresh()
 	f.want(gate.Active, f.first)
 }
+
+func TestAStoreThatWasReplacedCannotLeadAGateBack(t *testing.T) {
+	f := started(t)
+	replaced := *f.Current
+	f.newPolicy(func(p *trust.Policy) { p.Epoch = 1 })
+	f.refresh()
+	replaced.Seq, replaced.Policy.Version = 99, 9
+	if err := f.Current.Precedes(&replaced); err == nil || err.Error() != "admission 99 goes back to epoch 0" {
+		t.Errorf("got %v", err)
+	}
+}

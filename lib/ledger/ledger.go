@@ -7,6 +7,7 @@
 //	commits/<size>         the leaves that were added to the tree of that size
 //	ledger/tile/...        entry bundles and hash tiles (c2sp.org/tlog-tiles)
 //	ledger/checkpoint      the signed tree head, and the only object that changes
+//	checkpoints/<day>      a copy of it from each day, which it must extend
 //
 // Partial tiles are deleted once the checkpoint covers their full tile, and a
 // reader who misses one reads that instead. Nothing else is ever deleted.
@@ -44,6 +45,7 @@
 //	ledger/tag/<n>      leaf index     the leaf's tags, if it has any
 //	ledger/state        watermark      the tree up to which rows are complete
 //	ledger/state        turn           present while an appender asks for a turn
+//	ledger/state        resume         present while a long run of commits is being followed
 //	ledger/pruned       bundles        none; the version counts those that are pruned
 //
 // A slot is the attempt ids that were made within the same 256 ms, or one id that

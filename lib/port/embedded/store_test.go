@@ -119,7 +119,7 @@ func TestOpenRefusesOtherSettings(t *testing.T) {
 	good, err := os.ReadFile(path)
 	must(t, err)
 	for text, want := range map[string]string{
-		`{"format_version": 2, "shards": []}`: "upgrade rollcall",
+		`{"format_version": 3, "shards": []}`: "upgrade rollcall",
 		`{"format_version": 0}`:               "want 1, got 0",
 		`{"format_version": 1}`:               "root: is missing",
 		string(good[:40]):                     "not valid JSON",
