@@ -2,6 +2,7 @@ package gate_test
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"testing"
 	"time"
@@ -170,18 +171,26 @@ func TestBadConfig(t *testing.T) {
 }
 
 func TestAReadbackSaysThatTheHeadIsRefused(t *testing.T) {
-	f := started(t)
-	rewind := f.snapshot()
-	f.newInventory()
-	f.refresh()
-	putRight := f.snapshot()
+	for _, withEngine := range []bool{false, true} {
+		f := started(t)
+		if withEngine {
+			f.config.Engine = func(context.Context) (gate.Loaded, error) {
+				return gate.Loaded{ContractSHA256: f.first.ContractSHA256, PolicyVersion: f.first.PolicyVersion}, nil
+			}
+			f.restart()
+		}
+		rewind := f.snapshot()
+		f.newInventory()
+		f.refresh()
+		putRight := f.snapshot()
 
-	rewind()
-	f.refusesRollback("has seen admission 4")
-	f.want(gate.HeadRefused, f.first)
-	putRight()
-	f.refresh()
-	f.want(gate.Active, f.first)
+		rewind()
+		f.refusesRollback("has seen admission 4")
+		f.want(gate.HeadRefused, f.first)
+		putRight()
+		f.refresh()
+		f.want(gate.Active, f.first)
+	}
 }
 
 func TestAStoreThatWasReplacedCannotLeadAGateBack(t *testing.T) {
