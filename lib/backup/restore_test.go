@@ -85,7 +85,7 @@ func TestARestoreStopsWithoutWhatItNeeds(t *testing.T) {
 	for want, edit := range map[string]func(*backup.Request){
 		"no given key is a current root":   func(r *backup.Request) { r.Root = s.Keys[trust.TypeRevocation] },
 		"would be in force again":          func(r *backup.Request) { r.Gates = nil },
-		"that is as new as the backup":     func(r *backup.Request) { r.Gates = append(behind.Gates, operate.Seen{}) },
+		"that is as new as the backup":     func(r *backup.Request) { r.Gates = []operate.Seen{behind.Gates[0], {}} },
 		"which the backup does not have":   func(r *backup.Request) { r.Gates[0].Admission.Environment = "staging" },
 		"would leave too few":              func(r *backup.Request) { r.Gates[0].Admission.Policy.Epoch = document.MaxInteger - 1 },
 		"is not signed by a current root":  func(r *backup.Request) { r.Documents = files(s.Resign(s.Keys[trust.TypeManifest], s.Policy(2))) },
