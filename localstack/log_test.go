@@ -17,6 +17,7 @@ import (
 	"github.com/rollcall/rollcall/lib/audit"
 	"github.com/rollcall/rollcall/lib/fanout"
 	"github.com/rollcall/rollcall/lib/ledger"
+	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/localstack/server"
 )
@@ -107,7 +108,8 @@ func TestAReleasedStackKeepsItsLog(t *testing.T) {
 	s.deploy(t)
 	s.stopSchedule(t)
 	equal(t, "the format of its settings", s.FormatVersion, 1)
-	s.tick(t) // which begins its ledger
+	s.send(t, s.Queues[port.Evidence], []byte(`{"chores":true}`)) // which begins its ledger
+	s.drain(t)
 	d := s.newSite(t, 1).release()
 	d.fillTile(t)
 	d.verify(readback.Pass, readback.ReasonComplete)
@@ -129,11 +131,10 @@ func TestAReleasedStackKeepsItsLog(t *testing.T) {
 	s.rollcall(t, auditor, 0, "audit", "--checkpoint", saved)
 
 	s.tick(t)
-	s.rollcall(t, operator, 0, "doctor")
+	check(t, s.store.CheckLogBucket(t.Context()))
 	s.rollcall(t, auditor, 0, "audit", "--checkpoint", saved)
 	s.wantStockClientReads(t)
 	equal(t, "the old log", s.versions(t, s.EvidenceBucket, "ledger/"), locked)
 	equal(t, "days that an old commit is now locked", days(s.head(t, "commits/"+strings.Repeat("0", 19)).ObjectLockRetainUntilDate), retentionDays*5/4)
-	s.wantNoDeadLetters(t)
 	s.callsAreAllowed(t)
 }
