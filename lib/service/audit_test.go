@@ -80,4 +80,8 @@ func TestACheckpointIsDeliveredDaily(t *testing.T) {
 	keys := []document.Key{trusttest.Must(s.LedgerKey(t.Context()))(t)}
 	report := trusttest.Must(audit.Store(t.Context(), s.Ledger, s.Objects, audit.Trust{Roots: s.Roots, LedgerKeys: keys, Saved: []byte(got[0].Checkpoint)}))(t)
 	documenttest.WantEqual(t, "what an auditor can do with it", report.SavedSize, new(int64(4)))
+	for day, n := range got {
+		key := "checkpoints/" + s.Start.UTC().AddDate(0, 0, 1+day).Format(time.DateOnly)
+		documenttest.WantEqual(t, key, string(trusttest.Must(s.Objects.Get(t.Context(), key))(t)), n.Checkpoint)
+	}
 }

@@ -163,8 +163,13 @@ func (s *Stack) CheckLogBucket(ctx context.Context) error {
 		return errors.New("the stack has none, so each commit adds a version of the checkpoint that can never be deleted")
 	}
 	bundles, done, err := s.split.progress(ctx)
-	if err == nil && !done {
-		err = fmt.Errorf("the log is still being copied to it; %d entry bundles are done", bundles)
+	if err != nil || done {
+		return err
 	}
-	return err
+	if _, err := s.evidence.Get(ctx, checkpointKey); errors.Is(err, port.ErrNotFound) {
+		return nil // there is no older log
+	} else if err != nil {
+		return err
+	}
+	return fmt.Errorf("the log is still being copied to it; %d entry bundles are done", bundles)
 }
