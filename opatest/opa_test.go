@@ -25,7 +25,7 @@ func TestThreeOPAs(t *testing.T) {
 	}
 	f.schedule(all...)
 	f.background(watch)
-	const allPass = `^PASS.*3 of 3 gates`
+	const allPass = `^PASS[^\n]*, release .*3 of 3 gates`
 	f.reaches(allPass)
 
 	t.Log("Tampering is repaired, and reported until it is cleared, even by a restarted sidecar.")

@@ -2,6 +2,7 @@ package gate_test
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"testing"
 	"time"
@@ -68,7 +69,7 @@ func TestARevokedKeyCannotMoveTheFloor(t *testing.T) {
 
 	f.misstate(f.Outside, *f.Current, func(a *trust.Admission) { a.Seq = 99 })
 	f.refreshFails(`its signer "outside" was revoked`)
-	f.want(gate.Active, f.first)
+	f.want(gate.HeadRefused, f.first)
 	f.newInventory()
 	f.refresh()
 }
@@ -166,5 +167,39 @@ func TestBadConfig(t *testing.T) {
 		edit(&config)
 		_, err := gate.New(config)
 		wantError(t, err, want)
+	}
+}
+
+func TestAReadbackSaysThatTheHeadIsRefused(t *testing.T) {
+	for _, withEngine := range []bool{false, true} {
+		f := started(t)
+		if withEngine {
+			f.config.Engine = func(context.Context) (gate.Loaded, error) {
+				return gate.Loaded{ContractSHA256: f.first.ContractSHA256, PolicyVersion: f.first.PolicyVersion}, nil
+			}
+			f.restart()
+		}
+		rewind := f.snapshot()
+		f.newInventory()
+		f.refresh()
+		putRight := f.snapshot()
+
+		rewind()
+		f.refusesRollback("has seen admission 4")
+		f.want(gate.HeadRefused, f.first)
+		putRight()
+		f.refresh()
+		f.want(gate.Active, f.first)
+	}
+}
+
+func TestAStoreThatWasReplacedCannotLeadAGateBack(t *testing.T) {
+	f := started(t)
+	replaced := *f.Current
+	f.newPolicy(func(p *trust.Policy) { p.Epoch = 1 })
+	f.refresh()
+	replaced.Seq, replaced.Policy.Version = 99, 9
+	if err := f.Current.Precedes(&replaced); err == nil || err.Error() != "admission 99 goes back to epoch 0" {
+		t.Errorf("got %v", err)
 	}
 }
