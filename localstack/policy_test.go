@@ -56,7 +56,7 @@ func (s statement) covers(r request) bool {
 	if len(s.Unknown) > 0 {
 		panic(fmt.Sprint("the suite cannot judge ", s.Unknown))
 	}
-	if !s.Action.match(r.action) || s.NotResource.match(r.resource) || s.NotResource == nil && !s.Resource.match(r.resource) {
+	if !s.Action.match(r.action) || s.NotResource.match(r.resource) || !s.Resource.match(r.resource) {
 		return false
 	}
 	for operator, conditions := range s.Condition {
@@ -116,6 +116,7 @@ func (r resolver) access() *access {
 	type attached struct {
 		PolicyDocument, KeyPolicy policy
 		Roles                     []string
+		Bucket                    string
 	}
 	for id, p := range each[attached](r, "AWS::IAM::Policy") {
 		a.identities[nameBefore("Role", id)] = identity{arn("AWS::IAM::Role", p.Roles[0]), p.PolicyDocument}
@@ -129,6 +130,9 @@ func (r resolver) access() *access {
 			for _, s := range append(p.PolicyDocument.Statement, p.KeyPolicy.Statement...) {
 				if kind == "KMS::Key" {
 					s.Resource = oneOrMore{r.arnOf(id)} // in a key's policy, * is that key
+				}
+				if s.NotResource != nil {
+					s.Resource = oneOrMore{"arn:aws:s3:::" + p.Bucket + "/*"} // a bucket's policy binds no other bucket
 				}
 				if s.Effect == "Deny" {
 					a.denials = append(a.denials, s)
