@@ -39,9 +39,14 @@ func (s *Service) handleEvidence(ctx context.Context, bodies [][]byte) []error {
 	if s.log(ctx, slices.Concat(records...)) == nil {
 		return errs
 	}
-	// Alone, so that only the message at fault is delivered again.
+	// Alone, so that only the message at fault is delivered again. If the ledger itself is at
+	// fault, that would only use up the time in which the alerts about it are to go out.
+	ledgerErr := s.Ledger.Sync(ctx)
 	for i := range bodies {
-		if errs[i] == nil {
+		if errs[i] != nil || len(records[i]) == 0 {
+			continue
+		}
+		if errs[i] = ledgerErr; ledgerErr == nil {
 			errs[i] = s.log(ctx, records[i])
 		}
 	}

@@ -236,3 +236,35 @@ func TestAChainOfRetriesEnds(t *testing.T) {
 	r.pass(10 * time.Minute)
 	a.wantTold("drift")
 }
+
+func TestABatchDoesNotTryEachRecordOnALedgerThatCannotBeSigned(t *testing.T) {
+	r, off, refused := newRig(t), false, 0
+	r.steps[port.Evidence].LedgerKeys = porttest.Intercept(r.backend, func(call porttest.Call, do func() error) error {
+		if off && strings.HasSuffix(call.Method, "SignDigest") {
+			refused++
+			return errors.New("the key is disabled")
+		}
+		return do()
+	}).LedgerKeys
+	r.deploy("agent", nil)
+	r.pass(time.Minute)
+	var batch [][]byte
+	r.paused[port.Evidence] = true
+	r.pass(time.Hour)
+	for range 20 {
+		for _, m := range trusttest.Must(r.queue.Receive(t.Context(), port.Evidence, time.Minute))(t) {
+			if strings.Contains(string(m.Body), `"records"`) {
+				batch = append(batch, m.Body)
+			}
+		}
+	}
+
+	off = true
+	errs := r.steps[port.Evidence].Handle(t.Context(), port.Evidence, batch...)
+	if len(batch) < 10 || slices.Contains(errs, nil) || refused != 2 {
+		t.Errorf("%d messages asked for %d signatures, want 2, and gave %v", len(batch), refused, errs)
+	}
+	off, r.paused[port.Evidence] = false, false
+	r.pass(10 * time.Minute)
+	r.wantCaughtUp()
+}
