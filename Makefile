@@ -197,14 +197,16 @@ node:
 
 # The stack on LocalStack, with no account. See docs/localstack.md. Port 0 is any free one.
 LOCALSTACK_PORT ?= 0
+# With the flags of build, it needs nothing compiled twice.
+LOCALSTACK := CGO_ENABLED=0 go run -trimpath ./localstack/cmd
 
 .PHONY: localstack localstack-down localstack-tools localstack-python test-stack test-stack-load
 
 localstack: build localstack-tools
-	@go run ./localstack/cmd -port '$(LOCALSTACK_PORT)' up
+	@$(LOCALSTACK) -port '$(LOCALSTACK_PORT)' up
 
 localstack-down:
-	@go run ./localstack/cmd down
+	@$(LOCALSTACK) down
 
 localstack-tools: localstack-python host-functions cdk-app cdk-cli
 
