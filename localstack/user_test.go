@@ -63,6 +63,9 @@ func TestUsersStack(t *testing.T) {
 		t.Errorf("the processes %s have bound %s; want LocalStack and its functions, on loopback alone", pids, addresses)
 	}
 	local.WantIsolated(t)
+	if len(must(os.ReadDir(filepath.Join(local.Dir, "s3")))(t)) == 0 {
+		t.Error("the buckets are not in LocalStack's own folder")
+	}
 
 	run(t, command("down"))
 	equal(t, "processes left", python(append([]string{living}, pids...)...), "")

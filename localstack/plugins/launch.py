@@ -76,6 +76,7 @@ def main() -> None:
 
     from localstack.logging.setup import setup_logging_from_config
     from localstack.runtime.current import initialize_runtime
+    from localstack.services.s3 import provider as s3
     from plux.runtime.filter import global_plugin_filter
 
     import metrics
@@ -85,6 +86,8 @@ def main() -> None:
     setup_logging_from_config()
     # This plugin would fetch a list of services, to word the error for a call that LocalStack lacks.
     global_plugin_filter.add_exclusion(name="aws-catalog-remote-state")
+    # By default every LocalStack on the machine shares one folder, which only the first user may write.
+    s3.DEFAULT_S3_TMP_DIR = os.path.abspath("s3")
     metrics.install()
     rollback.install()
     triggers.install()
