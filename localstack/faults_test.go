@@ -143,7 +143,7 @@ func (f *fleet) deletedSecret(t *testing.T) {
 	f.listen(t)
 	must(secrets.DeleteSecret(t.Context(), &secretsmanager.DeleteSecretInput{SecretId: &name}))(t)
 	since := f.afterRunsInHand(t)
-	f.wantNamed(t, "credentials of "+sites[0].AgentID, "deleted")
+	f.wantNamed(t, "credentials of "+sites[0].String(), "deleted")
 	f.wantTold(t, sites, notify.Drift, pipeline.ReasonCredentials)
 	f.wantNoPass(t, sites, since)
 	equal(t, "deployments that were alerted on", len(f.told.heard(t, `"type":"drift"`)), 1)
