@@ -9,6 +9,7 @@ import (
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/pipeline"
+	"github.com/rollcall/rollcall/lib/port"
 	"github.com/rollcall/rollcall/lib/port/embedded"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
 )
@@ -21,12 +22,15 @@ type folder struct {
 	docs   *trusttest.World
 	store  *embedded.Store
 	reader *pipeline.Pipeline
+
+	objects port.Objects // what the gates read, which stays when the store is opened again
 }
 
 func newFolder(t testing.TB, dir string) *folder {
 	f := &folder{TB: t, history: newHistory(), dir: dir, docs: trusttest.New(t)}
 	f.ok(must(embedded.Init(dir, f.docs.Root.Key()))(t).Close())
 	f.open()
+	f.objects = f.store.Objects
 	f.docs.Signer = must(pipeline.PublicKeys(t.Context(), f.store.ContractKeys))(t)[0]
 	return f
 }
@@ -57,7 +61,7 @@ func (f *folder) submit(documents ...*document.Envelope) {
 func (f *folder) collect(release, nonce string) (*challenge.Reply, error) {
 	docs := *f.docs
 	docs.Now, docs.Profile.ReleaseID = time.Now(), release
-	return f.answer(&docs, nonce, lastAdmission(f, f.store.Objects, docs.Deployment), nil)
+	return f.answer(&docs, nonce, lastAdmission(f, f.objects, docs.Deployment), nil)
 }
 
 func (f *folder) leaves() (leaves []ledger.Leaf) {

@@ -50,6 +50,8 @@ func (a *app) open() (*pipeline.Pipeline, error) {
 	}
 	if store.Unfinished() {
 		a.warn("the last backup into %s did not finish, so an audit may fail; repeat it. A restore uses the last one that did", a.State)
+	} else if store.IsBackup {
+		a.warn("%s is a backup, and shows nothing of what has happened since it was made", a.State)
 	}
 	return a.use(store), nil
 }
@@ -67,7 +69,7 @@ func (a *app) openWritable() (*pipeline.Pipeline, error) {
 type noStoreError string
 
 func (dir noStoreError) Error() string {
-	return string(dir) + " holds no rollcall store; run rollcall init, or name one with --state or --stack"
+	return string(dir) + " holds no rollcall store; name one with --state or --stack, make a first one with rollcall init, or bring back a lost one with rollcall restore"
 }
 
 // front returns what does the work of commands that write evidence.

@@ -132,7 +132,7 @@ func (c *auditCmd) print(a *app, r *audit.Report) {
 		a.table(rows...)
 		innocent := "if only rows are at fault, " + a.command("reindex") + " mends them"
 		if c.Bundle != "" {
-			innocent = "check that --root-key is the store's first root, and that the bundle was made with your --checkpoint"
+			innocent = "check that --root-key is the store's first root, that --ledger-key is its ledger's, and that the bundle was made with your --checkpoint"
 		}
 		a.next("keep a copy of this evidence as it is, and find out who could write to it", innocent)
 		return
@@ -152,6 +152,9 @@ func (c *auditCmd) print(a *app, r *audit.Report) {
 	for _, restore := range r.Restores {
 		rows = append(rows, row("restored", fmt.Sprintf("at %s, from a backup of %d leaves, and what followed those is lost; the last known checkpoint had %d: %s",
 			clock(restore.Time), restore.KeptSize, restore.LastKnownSize, restore.Reason)))
+		if restore.LostFrom != "" {
+			rows = append(rows, row("incomplete", fmt.Sprintf("from %s until %s, for every deployment", clock(restore.LostFrom), clock(restore.Time))))
+		}
 	}
 	a.table(rows...)
 	if len(r.Deployments) > 0 {

@@ -18,7 +18,7 @@ func (c *mirrorCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	p, err := a.open()
+	p, err := a.openWritable() // a backup's heads would hide every later revocation from gates
 	if err != nil {
 		return err
 	}

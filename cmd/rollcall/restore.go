@@ -11,6 +11,7 @@ import (
 
 	"github.com/rollcall/rollcall/lib/author"
 	"github.com/rollcall/rollcall/lib/backup"
+	"github.com/rollcall/rollcall/lib/challenge"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/gate"
 	"github.com/rollcall/rollcall/lib/operate"
@@ -20,7 +21,7 @@ import (
 
 type restoreCmd struct {
 	Backup string   `arg:"" help:"The backup, which stays as it is. The store is made in --state, which must be absent or empty."`
-	Gates  []string `arg:"" optional:"" name:"gate" help:"Each gate's floor.json, or folders to search for them. The revocations in them are applied again."`
+	Gates  []string `arg:"" optional:"" name:"gate" help:"Each gate's floor.json as it is after the loss, or folders to search for them. The revocations in them are applied again."`
 
 	Key        string   `required:"" placeholder:"KEY" help:"A root's private key."`
 	Reason     string   `required:"" help:"What happened, for the ledger. Every auditor will read it."`
@@ -54,6 +55,8 @@ func (c *restoreCmd) Run(a *app) error {
 	switch {
 	case errors.Is(err, operate.ErrNoGateFiles):
 		return refusef("%w; give the %s of each gate after the backup's name, or add --accept-lost-revocations", err, gate.FloorName)
+	case errors.Is(err, backup.ErrGateKnowsMore):
+		return refusef("%w; copy that gate's %s again, as it is now", err, gate.FloorName)
 	case errors.Is(err, operate.ErrOlderDocuments):
 		return refusef("%w; give it with --with or --roots, or add --accept-older-documents", err)
 	case err != nil:
@@ -67,7 +70,7 @@ func (c *restoreCmd) Run(a *app) error {
 
 // request reads every file first, so that a mistyped one changes nothing.
 func (c *restoreCmd) request(a *app) (r backup.Request, err error) {
-	r.Actor, r.Reason = actor(), c.Reason
+	r.Actor, r.Reason, r.Collect = actor(), c.Reason, challenge.Send
 	r.AcceptLostRevocations, r.AcceptOlderDocuments = c.AcceptLostRevocations, c.AcceptOlderDocuments
 	if r.Root, err = a.signer(c.Key, ""); err != nil {
 		return r, err
@@ -138,6 +141,8 @@ func (c *restoreCmd) print(a *app, r *backup.Restored) {
 	if len(r.Deployments) > 0 {
 		a.say("")
 		a.table(rows...)
+		a.say("")
+		a.say("A revocation that the gates' files lack is no longer in force. If they were copied before the store was lost, restore again from new copies.")
 	}
 	a.next(
 		"start "+a.command("serve")+" and the mirror, and submit a new inventory of each deployment",

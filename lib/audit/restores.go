@@ -18,9 +18,10 @@ const maxRestores = 1000
 
 // Restore is a point at which the log went on from a backup, under a new origin.
 type Restore struct {
-	Time   document.Time `json:"time"`
-	Reason string        `json:"reason"`
-	Origin string        `json:"origin"` // the new one
+	Time     document.Time `json:"time"`
+	LostFrom document.Time `json:"lost_from,omitzero"` // no coverage is complete from then until Time
+	Reason   string        `json:"reason"`
+	Origin   string        `json:"origin"` // the new one
 
 	KeptSize      int64 `json:"kept_size"`       // the leaves in the backup
 	LastKnownSize int64 `json:"last_known_size"` // the lost log had at least as many
@@ -66,7 +67,7 @@ func openRestore(key string, keys []document.Key, source trust.Source) (r Restor
 		return r, document.Within("last_known_checkpoint", err)
 	}
 	r.Time, r.Reason, r.Origin = r.signed.Time, r.signed.Reason, r.signed.Origin()
-	r.KeptSize, r.LastKnownSize = r.kept.Size, r.lastKnown.Size
+	r.KeptSize, r.LastKnownSize, r.LostFrom = r.kept.Size, r.lastKnown.Size, r.signed.LostFrom
 	return r, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/rollcall/rollcall/lib/gate"
 	"github.com/rollcall/rollcall/lib/operate"
 	"github.com/rollcall/rollcall/lib/port/embedded"
+	"github.com/rollcall/rollcall/lib/query"
 	"github.com/rollcall/rollcall/lib/readback"
 	"github.com/rollcall/rollcall/lib/trust"
 	"github.com/rollcall/rollcall/lib/trust/trusttest"
@@ -267,4 +268,37 @@ func TestARemovedRootStaysRemoved(t *testing.T) {
 	documenttest.WantError(t, s.gate.Refresh(t.Context()), "does not hold the role manifest")
 	s.wantGate(gate.Retired)
 	s.audit(nil, false, "")
+}
+
+func TestAFileFromBeforeARevocationIsFoundOutByItsGate(t *testing.T) {
+	s := newSite(t)
+	stale := s.request()
+	s.revokeContract()
+	s.lose()
+	fresh := s.request()
+	stale.Collect, fresh.Collect = s.p.Collect, s.p.Collect
+	s.refused(stale, "says that its contract is revoked, and no file that was given has that revocation")
+	s.restore(fresh)
+	s.wantGate(gate.Revoked)
+	s.audit(nil, false, "")
+}
+
+func TestTheTimeThatARestoreLostIsUnproved(t *testing.T) {
+	s := newSite(t)
+	s.pass()
+	s.backUp()
+	time.Sleep(5 * time.Millisecond) // the ledger's times are in milliseconds
+	between := document.TimeOf(time.Now())
+	held := func() string {
+		h := must(query.HeldAt(t.Context(), s.p, s.Deployment, "", string(between)))(t)
+		return h.State + " " + h.Cause
+	}
+	documenttest.WantEqual(t, "before the loss", held(), "proved ")
+	s.lose()
+	s.restore(s.request())
+	s.pass()
+	documenttest.WantEqual(t, "after the restore", held(), "unproved "+query.Lost)
+	gaps := must(query.NewReport(t.Context(), s.p, query.ReportTerms{}))(t).Deployments[0].Gaps
+	documenttest.WantEqual(t, "the report's last gap", gaps[len(gaps)-1].Cause, query.Lost)
+	documenttest.WantEqual(t, "when the audit says that the loss began", s.audit(nil, false, "").Restores[0].LostFrom, gaps[len(gaps)-1].Start)
 }

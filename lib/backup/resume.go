@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/rollcall/rollcall/lib/challenge"
 	"github.com/rollcall/rollcall/lib/document"
 	"github.com/rollcall/rollcall/lib/ledger"
 	"github.com/rollcall/rollcall/lib/operate"
@@ -27,6 +28,9 @@ type Request struct {
 
 	// Roots, if set, holds root documents that came after the backup. It gives fs.ErrNotExist past the last.
 	Roots trust.Source
+
+	// Collect, if set, challenges the running gates, to find revocations that their files lack.
+	Collect func(context.Context, challenge.Request) (*challenge.Reply, error)
 }
 
 // Restored is a store that goes on from a backup.
@@ -56,9 +60,15 @@ func Resume(ctx context.Context, draft *pipeline.Pipeline, r Request) (*Restored
 	if err := o.AdoptRoots(ctx, roots, lastKnown.Size); err != nil {
 		return nil, err
 	}
+	var last ledger.Leaf
+	if kept.Size > 0 {
+		if last, err = draft.Ledger.Leaf(ctx, kept.Size-1); err != nil {
+			return nil, err
+		}
+	}
 	e, err := document.SealValue(ctx, r.Root, &trust.Restore{
 		SchemaVersion: trust.RestoreSchema, Time: document.TimeOf(draft.Clock()), By: r.Actor, Reason: r.Reason, Nonce: rand.Text(),
-		RootVersion: roots.Ref().Version, Kept: string(kept.Note), LastKnown: string(lastKnown.Note),
+		RootVersion: roots.Ref().Version, Kept: string(kept.Note), LastKnown: string(lastKnown.Note), LostFrom: last.LoggedAt,
 		Reapplied: plan.Reapplied, Unchecked: plan.Unchecked, Outdated: plan.Outdated,
 	})
 	if err != nil {
@@ -76,6 +86,11 @@ func Resume(ctx context.Context, draft *pipeline.Pipeline, r Request) (*Restored
 	deployments, err := o.Resume(ctx, plan)
 	if err != nil {
 		return nil, err
+	}
+	if r.Collect != nil && !r.AcceptLostRevocations {
+		if err := askGates(ctx, p, r.Collect, deployments); err != nil {
+			return nil, err
+		}
 	}
 	return &Restored{restore.Origin(), kept.Size, lastKnown.Size, deployments}, check(ctx, p)
 }

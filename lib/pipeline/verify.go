@@ -63,7 +63,7 @@ func (p *Pipeline) Verify(ctx context.Context, request Request) *Result {
 		result.Status, result.Reason, result.RecordSHA256 = readback.Error, ReasonAbandoned, digests[0]
 		result.Detail = "the run passed its deadline, and a sweep has recorded it as abandoned"
 	case v.status == readback.Error:
-		result.Detail += "; nor could this be recorded: " + err.Error()
+		result.Detail += "; and the ledger has not confirmed its record: " + err.Error()
 		return result
 	default:
 		result.Status, result.Reason = readback.Error, ReasonLedger

@@ -71,8 +71,7 @@ func (a *accountant) advance(to time.Time) {
 		if total := a.history.total(state); total != nil {
 			total.add(a.overlap(from, end))
 		}
-		// Time that could not be checked for being idle is a gap of its own.
-		if state != Unproved || a.gap != nil && (cause == pipeline.ReasonIdleUnchecked) != (a.gap.Cause == pipeline.ReasonIdleUnchecked) {
+		if state != Unproved || a.gap != nil && cause != a.gap.Cause && (standsApart(cause) || standsApart(a.gap.Cause)) {
 			a.endGap(from)
 		}
 		if state == Unproved && a.gap == nil {
@@ -84,6 +83,9 @@ func (a *accountant) advance(to time.Time) {
 		a.reached = to
 	}
 }
+
+// standsApart reports a cause whose time is a gap of its own, and is never joined to its neighbours.
+func standsApart(cause string) bool { return cause == pipeline.ReasonIdleUnchecked || cause == Lost }
 
 func (t *Times) total(state string) *Seconds {
 	switch state {

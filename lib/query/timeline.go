@@ -26,6 +26,7 @@ const (
 	NeverVerified = pipeline.NeverVerified
 	Changed       = pipeline.Changed
 	NoRun         = "no_run"
+	Lost          = "lost_in_restore" // whatever was logged then went with the store
 )
 
 // timeline follows one deployment's chain. A leaf counts from when it was logged,
@@ -37,6 +38,7 @@ type timeline struct {
 	admission *trust.Admission // the newest; empty before the first
 	policy    *trust.Policy
 	overlaps  []trust.Overlap
+	losses    []record.Loss
 	run       *ledger.Leaf // the one that speaks for the deployment
 	stale     time.Time    // when it stops doing so
 	why       string       // the cause from then on
@@ -45,7 +47,11 @@ type timeline struct {
 // newTimeline returns the leaves to replay for the state at a moment: those from
 // the last run before it that left nothing open.
 func newTimeline(ctx context.Context, r record.Reader, d document.Deployment, at time.Time) (*timeline, Leaves, error) {
-	t := &timeline{Reader: r, Deployment: d, admission: &trust.Admission{}, policy: &trust.Policy{}}
+	losses, err := r.Losses(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	t := &timeline{Reader: r, Deployment: d, admission: &trust.Admission{}, policy: &trust.Policy{}, losses: losses}
 	rest := t.filter()
 	if at.IsZero() {
 		return t, r.Ledger.Leaves(ctx, rest), nil
@@ -125,6 +131,12 @@ func (t *timeline) take(ctx context.Context, leaf ledger.Leaf) (e effect, err er
 		return outranked, nil
 	}
 	t.run, t.stale, t.why = &leaf, leaf.Time.Instant().Add(t.policy.Schedule.FreshFor()), NoRun
+	// A run in a backup says nothing of the time after it, in which a lost run may have failed.
+	for _, loss := range t.losses {
+		if loss.Index > leaf.Index && loss.From.Before(t.stale) {
+			t.stale, t.why = loss.From, Lost
+		}
+	}
 	return speaks, t.stopAtOverlap(ctx, leaf)
 }
 

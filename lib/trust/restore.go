@@ -32,6 +32,9 @@ type Restore struct {
 	Kept      string `json:"kept_checkpoint"`
 	LastKnown string `json:"last_known_checkpoint"`
 
+	// LostFrom is when the backup's last leaf was logged. It is absent for an empty log.
+	LostFrom document.Time `json:"lost_from,omitzero"`
+
 	// These are counts and not names, since a bundle shows the restore to the auditor of one deployment.
 	Reapplied int64 `json:"revocations_applied_again"`
 	Unchecked int64 `json:"deployments_without_gate_files"`
@@ -42,6 +45,11 @@ type Restore struct {
 func (r *Restore) Check() error {
 	if min(r.RootVersion, r.Reapplied, r.Unchecked, r.Outdated) < 0 {
 		return document.Invalid("", "has a negative number")
+	}
+	if r.LostFrom != "" {
+		if err := r.LostFrom.Check("lost_from"); err != nil {
+			return err
+		}
 	}
 	return document.First(
 		document.CheckSchema(r.SchemaVersion, RestoreSchema), r.Time.Check("time"),

@@ -137,7 +137,7 @@ func (c *Copy) furnish(f *folder) (err error) {
 			return err
 		}
 	}
-	if err := document.First(os.Chmod(c.top.root, dirMode), f.replace(".gitignore", []byte("*\n"), privateMode)); err != nil {
+	if err := document.First(os.Chmod(c.top.root, dirMode), f.replace(".gitignore", []byte("*\n"))); err != nil {
 		return err
 	}
 	if _, err := os.Stat(f.path(settingsFile)); errors.Is(err, fs.ErrNotExist) {
@@ -172,7 +172,7 @@ func (c *Copy) CopySecrets() error {
 			case err == nil && dir != secretsDir:
 				return fmt.Errorf("%s differs from the backup's; one of them is damaged", c.from.path(name))
 			default:
-				return c.folder.replace(name, data, privateMode)
+				return c.folder.replace(name, data)
 			}
 		})
 		if err != nil {
@@ -201,7 +201,7 @@ func (c *Copy) writeSettings() error {
 	if err != nil {
 		return err
 	}
-	return c.folder.replace(settingsFile, data, privateMode)
+	return c.folder.replace(settingsFile, data)
 }
 
 // installed is what a store is made of, in the order in which Install moves it.

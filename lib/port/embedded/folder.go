@@ -82,8 +82,8 @@ func (f *folder) create(name string, data []byte, mode fs.FileMode) error {
 	return f.write(name, data, mode, os.Link)
 }
 
-func (f *folder) replace(name string, data []byte, mode fs.FileMode) error {
-	return f.write(name, data, mode, durable.Replace)
+func (f *folder) replace(name string, data []byte) error {
+	return f.write(name, data, privateMode, durable.Replace)
 }
 
 func (f *folder) write(name string, data []byte, mode fs.FileMode, place durable.Place) error {

@@ -20,7 +20,7 @@ func (s secrets) Get(ctx context.Context, name string) (value []byte, err error)
 func (s secrets) Put(ctx context.Context, name string, value []byte) error {
 	err := document.First(ctx.Err(), port.CheckSecret(name, value))
 	if err == nil {
-		err = s.folder.replace(path.Join(secretsDir, name), value, privateMode)
+		err = s.folder.replace(path.Join(secretsDir, name), value)
 	}
 	return port.About("secret", name, err)
 }
