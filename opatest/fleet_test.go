@@ -17,7 +17,7 @@ import (
 const (
 	deployment       = " bot --env production "
 	storeCredentials = "rollcall credentials set" + deployment + "--token-file d/tls/token --cert d/tls/verifier.pem --key d/tls/verifier.key"
-	revoke           = "rollcall revoke" + deployment + "--current --reason leaked --key d/keys/revocation.key"
+	revoke           = "rollcall revoke" + deployment + "--all --reason leaked --key d/keys/revocation.key"
 	watch            = "rollcall inventory" + deployment + "--list orchestrator.csv --tls d/tls --key d/keys/inventory.key --watch --interval 500ms"
 )
 
