@@ -8,7 +8,7 @@ LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 PYTHON_LINT := $(CURDIR)/.tools/python-lint
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build demo screenshot test test-go lint vet clean chromium python-lint
+.PHONY: build demo screenshot test test-others lint vet clean chromium python-lint
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/rollcall ./cmd/rollcall
@@ -23,14 +23,15 @@ screenshot: chromium
 	cp .tools/screenshots/fleet-1280-light.png docs/console.png
 
 # The stack's tests mostly wait, so the others run beside them.
-test:
-	$(MAKE) -j2 test-stack test-go test-opa test-cdk
+test: node
+	$(MAKE) -j2 test-stack test-others
 
-test-go: chromium
+test-others: chromium
 	@$(if $(RACE),,echo "No C compiler was found, so the tests run without the race detector.")
 	go test $(RACE) -timeout 20m ./...
 	go test -timeout 20m -run Large ./lib/ledger ./lib/service # too slow for the race detector
 	cd interop && go test ./...
+	$(MAKE) test-opa test-cdk
 
 chromium:
 	@interop/browser/get-chromium "$(CURDIR)/.tools/chromium"
