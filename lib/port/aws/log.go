@@ -15,7 +15,7 @@ import (
 
 const (
 	logPrefix     = "ledger/"
-	checkpointKey = logPrefix + "checkpoint"
+	checkpointKey = ledger.CheckpointKey
 
 	// movedKey, in the log bucket, holds how many entry bundles have been copied there, or allMoved.
 	movedKey       = "moved"
